@@ -1,0 +1,26 @@
+PYTHON ?= python3
+# Stages call `python`, so the environment must come first on the path.
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+
+.PHONY: run test benchmark
+
+run: .venv/installed
+	.venv/bin/dvc repro
+
+test: .venv/installed
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+	.venv/bin/pytest
+
+# torchattacks asks for old versions of libraries that it does not need.
+benchmark: .venv/installed
+	.venv/bin/pip install --quiet --constraint constraints.txt foolbox==3.3.4
+	.venv/bin/pip install --quiet --no-deps torchattacks==3.5.1
+	.venv/bin/python -m benchmarks.attacks $(ARGS)
+
+.venv/installed: pyproject.toml constraints.txt
+	test -d .venv || $(PYTHON) -m venv .venv
+	.venv/bin/pip install --constraint constraints.txt --editable '.[test]'
+	touch $@

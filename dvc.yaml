@@ -1,0 +1,200 @@
+# A stage has a module in pipeline/stages/, and an output folder, of its own name.
+# Each lists all the code that it imports and all the params that it reads; a test holds it to that.
+# Stages that gather others depend on their folder, and learn from params which files in it count.
+stages:
+  # Runs first, on any edit. Its output changes only with a library's version.
+  check:
+    cmd: python -m pipeline.stages.check
+    deps: [constraints.txt, pipeline]
+    params:
+      - params.yaml:
+    outs: [data/check.json]
+
+  generate:
+    foreach: ${generate}
+    do:
+      cmd: python -m pipeline.stages.generate ${key}
+      deps: [
+        pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+        pipeline/stages/generate.py,
+        pipeline/store, pipeline/render,
+        data/check.json,
+      ]
+      params: [image_px, "generate.${key}"]
+      outs: ["data/generate/${key}.zip"]
+
+  download:
+    foreach: ${download}
+    do:
+      cmd: python -m pipeline.stages.download ${key}
+      deps: [
+        pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+        pipeline/stages/download.py,
+        pipeline/store, pipeline/ingest/__init__.py, pipeline/ingest/archives.py,
+        data/check.json,
+      ]
+      params: ["download.${key}"]
+      outs: ["data/download/${key}"]
+
+  ingest:
+    foreach: ${ingest}
+    do:
+      cmd: python -m pipeline.stages.ingest ${key}
+      deps: [
+        pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+        pipeline/stages/ingest.py,
+        pipeline/store, pipeline/ingest,
+        data/check.json, "${item.path}",
+      ]
+      params: [image_px, "ingest.${key}"]
+      outs: ["data/ingest/${key}"]
+
+  split:
+    matrix: {dataset: "${ingest}", seed: "${seeds}"}
+    cmd: python -m pipeline.stages.split ${item.dataset} ${item.seed}
+    deps: [
+      pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+      pipeline/stages/split.py,
+      pipeline/store, pipeline/ingest/__init__.py, pipeline/ingest/splits.py,
+      data/check.json, "data/ingest/${item.dataset}",
+    ]
+    params: [split]
+    outs: ["data/split/${item.dataset}/${item.seed}.parquet"]
+
+  pretrained:
+    foreach: ${train}
+    do:
+      cmd: python -m pipeline.stages.pretrained ${key}
+      deps: [
+        pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+        pipeline/stages/pretrained.py,
+        pipeline/store, pipeline/recognition/__init__.py, pipeline/recognition/zoo.py,
+        data/check.json,
+      ]
+      params: ["train.${key}.architecture", "train.${key}.pretrained"]
+      outs: ["models/pretrained/${key}.safetensors"]
+
+  train:
+    matrix: {dataset: "${ingest}", seed: "${seeds}", model: "${train}"}
+    cmd: python -m pipeline.stages.train ${item.dataset} ${item.seed} ${item.model}
+    deps: [
+      pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+      pipeline/stages/train.py, pipeline/stages/pretrained.py, pipeline/stages/study.py,
+      pipeline/store, pipeline/recognition,
+      data/check.json, "data/ingest/${item.dataset}",
+      "data/split/${item.dataset}/${item.seed}.parquet",
+      "models/pretrained/${item.model}.safetensors",
+    ]
+    params: [device, "train.${item.model}"]
+    outs: ["models/train/${item.dataset}/${item.seed}/${item.model}.safetensors"]
+
+  evaluate:
+    matrix: {dataset: "${ingest}", seed: "${seeds}"}
+    cmd: python -m pipeline.stages.evaluate ${item.dataset} ${item.seed}
+    deps: [
+      pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+      pipeline/stages/evaluate.py, pipeline/stages/study.py,
+      pipeline/store, pipeline/recognition, pipeline/metrics, pipeline/defenses/__init__.py,
+      pipeline/defenses/ensemble.py,
+      data/check.json, "data/ingest/${item.dataset}",
+      "data/split/${item.dataset}/${item.seed}.parquet",
+      "models/train/${item.dataset}/${item.seed}",
+    ]
+    params: [device, train, ensemble]
+    outs: ["reports/evaluate/${item.dataset}/${item.seed}"]
+
+  attack:
+    matrix: {dataset: "${ingest}", seed: "${seeds}", victim: "${victims}", attack: "${attack}"}
+    cmd: python -m pipeline.stages.attack ${item.dataset} ${item.seed} ${item.victim} ${item.attack}
+    deps: [
+      pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+      pipeline/stages/attack.py, pipeline/stages/study.py,
+      pipeline/store, pipeline/recognition, pipeline/metrics, pipeline/attacks,
+      data/check.json, "data/ingest/${item.dataset}",
+      "data/split/${item.dataset}/${item.seed}.parquet",
+      "models/train/${item.dataset}/${item.seed}/${item.victim}.safetensors",
+    ]
+    params: [device, "attack.${item.attack}"]
+    outs: ["data/attack/${item.dataset}/${item.seed}/${item.victim}/${item.attack}"]
+
+  ensemble:
+    matrix: {dataset: "${ingest}", seed: "${seeds}"}
+    cmd: python -m pipeline.stages.ensemble ${item.dataset} ${item.seed}
+    deps: [
+      pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+      pipeline/stages/ensemble.py, pipeline/stages/study.py,
+      pipeline/store, pipeline/recognition, pipeline/metrics, pipeline/defenses/__init__.py,
+      pipeline/defenses/ensemble.py,
+      data/check.json, "data/ingest/${item.dataset}",
+      "data/split/${item.dataset}/${item.seed}.parquet",
+      "models/train/${item.dataset}/${item.seed}",
+      "data/attack/${item.dataset}/${item.seed}",
+    ]
+    params: [device, ensemble, victims, attack]
+    outs: ["reports/ensemble/${item.dataset}/${item.seed}"]
+
+  transfer:
+    matrix: {dataset: "${ingest}", seed: "${seeds}", victim: "${victims}"}
+    cmd: python -m pipeline.stages.transfer ${item.dataset} ${item.seed} ${item.victim}
+    deps: [
+      pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+      pipeline/stages/transfer.py, pipeline/stages/attack.py, pipeline/stages/study.py,
+      pipeline/store, pipeline/recognition, pipeline/metrics, pipeline/attacks,
+      pipeline/defenses/__init__.py, pipeline/defenses/ensemble.py,
+      data/check.json, "data/ingest/${item.dataset}",
+      "data/split/${item.dataset}/${item.seed}.parquet",
+      "models/train/${item.dataset}/${item.seed}",
+    ]
+    params: [device, train, ensemble, transfer]
+    outs: ["reports/transfer/${item.dataset}/${item.seed}/${item.victim}"]
+
+  adaptive:
+    matrix: {dataset: "${ingest}", seed: "${seeds}"}
+    cmd: python -m pipeline.stages.adaptive ${item.dataset} ${item.seed}
+    deps: [
+      pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+      pipeline/stages/adaptive.py, pipeline/stages/transfer.py, pipeline/stages/attack.py,
+      pipeline/stages/study.py,
+      pipeline/store, pipeline/recognition, pipeline/metrics, pipeline/attacks,
+      pipeline/defenses/__init__.py, pipeline/defenses/ensemble.py,
+      data/check.json, "data/ingest/${item.dataset}",
+      "data/split/${item.dataset}/${item.seed}.parquet",
+      "models/train/${item.dataset}/${item.seed}",
+    ]
+    params: [device, ensemble, adaptive]
+    outs: ["reports/adaptive/${item.dataset}/${item.seed}"]
+
+  detect:
+    matrix: {dataset: "${ingest}", seed: "${seeds}"}
+    cmd: python -m pipeline.stages.detect ${item.dataset} ${item.seed}
+    deps: [
+      pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+      pipeline/stages/detect.py, pipeline/stages/study.py,
+      pipeline/store, pipeline/recognition, pipeline/metrics, pipeline/attacks, pipeline/defenses,
+      data/check.json, "data/ingest/${item.dataset}",
+      "data/split/${item.dataset}/${item.seed}.parquet",
+      "models/train/${item.dataset}/${item.seed}",
+      "data/attack/${item.dataset}/${item.seed}",
+    ]
+    params: [device, victims, attack, detect]
+    outs:
+      - reports/detect/${item.dataset}/${item.seed}
+      - models/detect/${item.dataset}/${item.seed}.safetensors
+
+  report:
+    cmd: python -m pipeline.stages.report
+    deps: [
+      pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+      pipeline/stages/report.py,
+      pipeline/store, pipeline/report,
+      data/check.json, data/ingest, data/split, data/attack,
+      reports/evaluate, reports/ensemble, reports/transfer, reports/adaptive, reports/detect,
+    ]
+    params: [profile, seeds, ingest, train, victims, ensemble, attack, detect]
+    outs: [reports/index.html, reports/results.parquet, reports/plots]
+    metrics: [reports/metrics.json]
+
+plots:
+  - reports/plots/confusion: {template: confusion, x: prediction, y: label}
+  - reports/plots/attacks: {template: bar_horizontal, x: asr, y: attack}
+  - reports/plots/radius: {template: linear, x: grey_levels, y: accuracy}

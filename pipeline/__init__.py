@@ -1,0 +1,1 @@
+"""aerobust: how vision models on aircraft and UAVs hold up, and which defense helps."""

@@ -1,0 +1,97 @@
+"""Carlini and Wagner (2017): Adam on the logit margin, inside a search for the least distance.
+
+In L-inf the search is over the radius, in whole grey levels, and clipping to that radius stands in
+for the paper's penalty on the pixels beyond it. In L2 it is over the margin's weight.
+"""
+
+import torch
+from torch import Tensor
+
+from pipeline.attacks.boundary import settle, trim
+from pipeline.attacks.budget import LEVEL, TINY, length, per_image, to_8_bit
+from pipeline.attacks.settings import AttackSettings
+from pipeline.attacks.victim import Victim, margin
+
+DEFAULT_STEPS = 20
+MAX_SEARCHES = 14  # Enough to double up to 255 levels and bisect back.
+L2_WEIGHT_TOLERANCE = 1.5
+BETAS = (0.5, 0.9)  # Short memories, for runs of tens of steps and not thousands.
+
+
+def carlini_wagner(
+    victim: Victim, clean: Tensor, labels: Tensor, settings: AttackSettings
+) -> Tensor:
+    is_linf = settings.norm == "linf"
+    if is_linf:
+        strength = clean.new_ones(len(clean))
+    else:
+        # The weight at which a linear model's optimum lies on the boundary.
+        logits, gradient = victim.gradient(clean, labels, margin)
+        gap = (settings.confidence - margin(logits, labels)).abs()
+        strength = 2 * gap / (length(gradient, "l2") ** 2 + TINY)
+    too_weak, enough = torch.zeros_like(strength), torch.full_like(strength, torch.inf)
+    best, best_distance = torch.zeros_like(clean), enough.clone()
+    rows = torch.arange(len(clean), device=clean.device)
+
+    for _ in range(MAX_SEARCHES):
+        change, distance = _optimise(victim, clean[rows], labels[rows], strength[rows], settings)
+        closer = distance < best_distance[rows]
+        best[rows[closer]], best_distance[rows[closer]] = change[closer], distance[closer]
+        worked, failed = rows[distance.isfinite()], rows[~distance.isfinite()]
+        enough[worked], too_weak[failed] = strength[worked], strength[failed]
+        strength = torch.where(enough.isfinite(), (too_weak + enough) / 2, 2 * strength)
+        if is_linf:
+            strength = strength.floor().clamp(max=int(255 * (settings.eps or 1) + 0.01))
+            (rows,) = (strength > too_weak).nonzero(as_tuple=True)
+        else:
+            (rows,) = (enough > L2_WEIGHT_TOLERANCE * too_weak).nonzero(as_tuple=True)
+        if not len(rows):
+            break
+    if is_linf:
+        return to_8_bit(clean + best)
+    best = trim(victim, clean, labels, best, settings.confidence)
+    return settle(victim, clean, labels, best, settings.confidence)
+
+
+def _optimise(
+    victim: Victim, clean: Tensor, labels: Tensor, strength: Tensor, settings: AttackSettings
+) -> tuple[Tensor, Tensor]:
+    """The smallest change that worked at this strength, and its size (infinite if none did)."""
+    steps = settings.steps or DEFAULT_STEPS
+    best, best_distance = torch.zeros_like(clean), torch.full_like(strength, torch.inf)
+    change, mean, square = (torch.zeros_like(clean) for _ in range(3))
+    rows = torch.arange(len(clean), device=clean.device)
+    strength = per_image(strength)
+
+    for step in range(steps + 1):
+        seen = to_8_bit(clean + change)
+        logits, gradient = victim.gradient(seen, labels, margin)
+        works = margin(logits, labels) > settings.confidence
+        if settings.norm == "linf":
+            works = victim.fooled(seen, labels, among=works, lead=settings.confidence)
+        distance = length(seen - clean, settings.norm)
+        closer = works & (distance < best_distance[rows])
+        best[rows[closer]], best_distance[rows[closer]] = change[closer], distance[closer]
+
+        if settings.norm == "l2":
+            gradient = strength * per_image(~works) * gradient - 2 * change
+        mean.lerp_(gradient, 1 - BETAS[0])
+        # One second moment for the image in L2: Adam's usual one would move all pixels alike.
+        power = gradient**2 if settings.norm == "linf" else gradient.square().mean((1, 2, 3), True)
+        square.lerp_(power, 1 - BETAS[1])
+        spread = (square / (1 - BETAS[1] ** (step + 1))).sqrt_()
+        if step == 0:
+            reach = strength * (LEVEL if settings.norm == "linf" else 0)
+            rate = reach if settings.norm == "linf" else spread[:, :1, :1, :1] / 4
+        decayed = (settings.step_size or rate) * (1 - step / (steps + 1))
+        change += decayed * mean / (1 - BETAS[0] ** (step + 1)) / (spread + TINY)
+        if settings.norm == "linf":
+            change.clamp_(-reach, reach)
+        change.clamp_(-clean, 1 - clean)
+
+        if settings.norm == "linf" and works.any():  # Nothing more to gain at this radius.
+            state = rows, clean, labels, change, mean, square, rate, reach
+            rows, clean, labels, change, mean, square, rate, reach = (t[~works] for t in state)
+            if not len(rows):
+                break
+    return best, best_distance

@@ -1,0 +1,143 @@
+"""FGSM, BIM, PGD and APGD: one loop of projected gradient ascent."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from pipeline.attacks.budget import per_image, steepest
+from pipeline.attacks.settings import AttackSettings
+from pipeline.attacks.victim import Victim, log_odds_of_error, margin
+
+LOSSES = {"ce": log_odds_of_error, "margin": margin}
+DEFAULT_STEPS = 25
+# From "Reliable evaluation of adversarial robustness with an ensemble of diverse
+# parameter-free attacks" (Croce and Hein, 2020).
+APGD_INERTIA = 0.25
+APGD_MIN_GAIN_SHARE = 0.75
+
+
+def fgsm(victim: Victim, clean: Tensor, labels: Tensor, settings: AttackSettings) -> Tensor:
+    return ascend(
+        victim, clean, labels, settings, start=clean, steps=1, step_size=settings.budget.eps
+    )
+
+
+def bim(victim: Victim, clean: Tensor, labels: Tensor, settings: AttackSettings) -> Tensor:
+    return ascend(victim, clean, labels, settings, start=clean)
+
+
+def pgd(victim: Victim, clean: Tensor, labels: Tensor, settings: AttackSettings) -> Tensor:
+    return ascend(victim, clean, labels, settings, start=settings.budget.random_point(clean))
+
+
+def apgd(victim: Victim, clean: Tensor, labels: Tensor, settings: AttackSettings) -> Tensor:
+    start, step_size = settings.budget.random_point(clean), 2 * settings.budget.eps
+    return ascend(victim, clean, labels, settings, start=start, step_size=step_size, adapts=True)
+
+
+def ascend(
+    victim: Victim,
+    clean: Tensor,
+    labels: Tensor,
+    settings: AttackSettings,
+    *,
+    start: Tensor,
+    steps: int | None = None,
+    step_size: float | None = None,
+    adapts: bool = False,
+) -> Tensor:
+    """Returns, for each image, the iterate that is most wrongly classified.
+
+    The position is continuous, so that small steps add up, but the model only ever sees it
+    rounded to 8 bits: what is scored is what will be stored.
+    """
+    budget, loss = settings.budget, LOSSES[settings.loss]
+    steps = steps or settings.steps or DEFAULT_STEPS
+    step_size = settings.step_size or step_size or budget.eps * min(1, max(0.25, 2.5 / steps))
+    result = torch.empty_like(clean)
+    best_margin = clean.new_full((len(clean),), -torch.inf)
+    rows = torch.arange(len(clean), device=clean.device)  # The images still under attack.
+    position = start
+    schedule = _ApgdSchedule(start, step_size, steps) if adapts else None
+
+    for step in range(steps + 1):
+        seen = budget.stored(clean, position)
+        if step == steps == 1 and not settings.stop_early:
+            return seen  # A single step leaves nothing to choose between.
+        if step < steps:
+            logits, gradient = victim.gradient(seen, labels, loss)
+        else:
+            logits = victim.logits(seen)
+        lead = margin(logits, labels)
+        done = victim.fooled(seen, labels, among=(lead > 0) & bool(settings.stop_early))
+        better = done | ~(lead < best_margin[rows])
+        result[rows[better]], best_margin[rows[better]] = seen[better], lead[better]
+        if step == steps or done.all():
+            break
+
+        direction = steepest(gradient, budget.norm)
+        if schedule is None:
+            position = budget.project(clean, position.add(direction, alpha=step_size))
+        else:
+            position, direction = schedule.review(step, position, direction, loss(logits, labels))
+            ahead = budget.project(
+                clean, position.addcmul(per_image(schedule.step_size), direction)
+            )
+            position = budget.project(clean, schedule.with_inertia(step, position, ahead))
+        if done.any():
+            rows, clean, labels, position = (t[~done] for t in (rows, clean, labels, position))
+            if schedule is not None:
+                schedule.keep(~done)
+    return result
+
+
+def _checkpoints(steps: int) -> dict[int, int]:
+    """The steps at which APGD reviews its step size, each with the steps since the last."""
+    points: dict[int, int] = {}
+    reached, share = 0, 0.22
+    while reached < steps:
+        gap = math.ceil(share * steps)
+        reached += gap
+        points[reached] = gap
+        share = max(share - 0.03, 0.06)
+    return points
+
+
+class _ApgdSchedule:
+    """Halves an image's step, and goes back to its best point, when progress stalls."""
+
+    def __init__(self, start: Tensor, step_size: float, steps: int):
+        lowest = start.new_full((len(start),), -torch.inf)
+        self.checkpoints = _checkpoints(steps)
+        self.step_size = torch.full_like(lowest, step_size)
+        self.previous = self.best_position = self.best_direction = start
+        self.last_loss = self.best_loss = self.best_loss_at_review = lowest
+        self.gains = torch.full_like(lowest, -1)  # The first loss is no gain.
+        self.just_halved = torch.ones_like(lowest, dtype=torch.bool)
+
+    def review(
+        self, step: int, position: Tensor, direction: Tensor, loss: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Note this step's loss; returns the point to go on from, and its direction."""
+        self.gains, self.last_loss = self.gains + (loss > self.last_loss), loss
+        record = per_image(loss > self.best_loss)
+        self.best_position = position.where(record, self.best_position)
+        self.best_direction = direction.where(record, self.best_direction)
+        self.best_loss = self.best_loss.maximum(loss)
+        if step not in self.checkpoints:
+            return position, direction
+        oscillates = self.gains < APGD_MIN_GAIN_SHARE * self.checkpoints[step]
+        stalled = oscillates | (~self.just_halved & (self.best_loss <= self.best_loss_at_review))
+        self.step_size = self.step_size / (1 + stalled)
+        self.just_halved, self.best_loss_at_review = stalled, self.best_loss
+        self.gains = torch.zeros_like(self.gains)
+        back = per_image(stalled)
+        return self.best_position.where(back, position), self.best_direction.where(back, direction)
+
+    def with_inertia(self, step: int, position: Tensor, ahead: Tensor) -> Tensor:
+        coasting, self.previous = 2 * position - self.previous, position
+        return ahead.lerp(coasting, APGD_INERTIA) if step else ahead
+
+    def keep(self, rows: Tensor) -> None:
+        vars(self).update({k: v[rows] for k, v in vars(self).items() if isinstance(v, Tensor)})

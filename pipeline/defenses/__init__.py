@@ -1,0 +1,1 @@
+"""Ensembles and detectors of adversarial images."""

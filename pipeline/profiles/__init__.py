@@ -1,0 +1,81 @@
+"""Profiles: whole sets of params, each written as the sections where it differs from its base."""
+
+import io
+import re
+from importlib.resources import files
+from typing import Any
+
+from ruamel.yaml import YAML
+
+from pipeline.store.errors import InputError
+from pipeline.store.params import nearest
+
+BASES = {
+    "default": None,
+    "smoke": "default",
+    "standard": "default",
+    "ucm": "standard",
+    "paper": "default",
+}
+SOURCE_SECTIONS = ("generate", "download", "ingest")
+# A top-level key with its indented lines. The comments above it stay where they are.
+SECTION = re.compile(r"^(\w+):.*\n(?:[ ].*\n)*", re.MULTILINE)
+
+
+def _overlay(text: str, changes: str) -> str:
+    sections = {match[1]: match[0] for match in SECTION.finditer(changes)}
+    return SECTION.sub(lambda match: sections.get(match[1], match[0]), text)
+
+
+def profile_text(name: str) -> str:
+    if name not in BASES:
+        raise InputError(f"no profile is called '{name}'; {nearest(name, BASES)}")
+    text = files(__name__).joinpath(f"{name}.yaml").read_text(encoding="utf-8")
+    return text if (base := BASES[name]) is None else _overlay(profile_text(base), text)
+
+
+def _parse(text: str) -> dict[str, Any]:
+    content: dict[str, Any] = YAML(typ="safe", pure=True).load(text)
+    return content
+
+
+def _written_before(current: dict[str, Any]) -> dict[str, Any]:
+    name = current.get("profile")
+    return _parse(profile_text(name if isinstance(name, str) and name in BASES else "default"))
+
+
+def switch(current: dict[str, Any], name: str) -> str:
+    """The text of profile `name`, with the user's own sources from `current`.
+
+    A profile's own data set stays out if the user had removed it, or all such, in favour of theirs.
+    """
+    text, before = profile_text(name), _written_before(current)
+    fresh = _parse(text)
+    now = {
+        key: value if isinstance(value := current.get(key), dict) else {} for key in SOURCE_SECTIONS
+    }
+    own = {key: {k: v for k, v in now[key].items() if before[key].get(k) != v} for key in now}
+    removed = before["ingest"].keys() - now["ingest"].keys() if own["ingest"] else set()
+    if removed == before["ingest"].keys():
+        removed = fresh["ingest"].keys() - fresh["download"].keys()
+    merged = {
+        key: {k: v for k, v in fresh[key].items() if k not in removed} | own[key] for key in now
+    }
+    # An edited source still needs the entry that makes its archive.
+    for key in ("generate", "download"):
+        merged[key] = {k: v for k, v in now[key].items() if k in own["ingest"]} | merged[key]
+
+    writer, changes = YAML(typ="safe", pure=True), io.StringIO()
+    writer.default_flow_style, writer.sort_base_mapping_type_on_output = False, False  # type: ignore[assignment]
+    writer.dump({key: value for key, value in merged.items() if value != fresh[key]}, changes)
+    return _overlay(text, changes.getvalue())
+
+
+def replaced_edits(current: dict[str, Any]) -> list[str]:
+    """The sections, other than sources, that differ from the profile last written."""
+    before = _written_before(current)
+    return [
+        str(key)
+        for key in current
+        if key not in SOURCE_SECTIONS and current[key] != before.get(key)
+    ]

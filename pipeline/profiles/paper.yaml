@@ -1,0 +1,27 @@
+# The UAV paper's models, budgets and ten repeats, for a GPU. Add its data sets under `ingest`.
+profile: paper
+seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
+image_px: 224
+train:
+  resnet18: {architecture: resnet18.a1_in1k, pretrained: true, epochs: 100, lr: 1e-3}
+  resnet50: {architecture: resnet50.a1_in1k, pretrained: true, epochs: 100, lr: 1e-3}
+  resnet101: {architecture: resnet101.a1_in1k, pretrained: true, epochs: 100, lr: 1e-3}
+  vit_b16: {architecture: vit_base_patch16_224.augreg2_in21k_ft_in1k, pretrained: true, epochs: 100, lr: 5e-5}
+  vit_b32: {architecture: vit_base_patch32_224.augreg_in21k_ft_in1k, pretrained: true, epochs: 100, lr: 5e-5}
+  vit_l16: {architecture: vit_large_patch16_224.augreg_in21k_ft_in1k, pretrained: true, epochs: 100, lr: 2e-5}
+  densenet121: {architecture: densenet121.tv_in1k, pretrained: true, epochs: 100, lr: 3e-4}
+  densenet201: {architecture: densenet201.tv_in1k, pretrained: true, epochs: 100, lr: 3e-4}
+  mobilenet_v2: {architecture: mobilenetv2_100.ra_in1k, pretrained: true, epochs: 100, lr: 1e-3}
+  shufflenet_v2: {architecture: torchvision/shufflenet_v2_x1_0, pretrained: true, epochs: 100, lr: 1e-3}
+victims: [resnet18, vit_b16]
+ensemble: {resnet18: 1, resnet50: 1, resnet101: 1, vit_b16: 1, vit_b32: 1, vit_l16: 1}
+attack:
+  fgsm: {method: fgsm, norm: l2, eps: 0.25, test_images: 2500, fit_images: 1000}
+  bim: {method: bim, norm: l2, eps: 0.125, steps: 25, test_images: 2500, fit_images: 1000}
+  deepfool: {method: deepfool, steps: 50, test_images: 2500, fit_images: 1000}
+  cw: {method: cw, steps: 20, test_images: 2500, fit_images: 1000}
+  square: {method: square, norm: l2, eps: 0.3, steps: 50, test_images: 2500, fit_images: 0}
+  hopskipjump: {method: hopskipjump, steps: 50, test_images: 2500, fit_images: 0}
+transfer: {radii: [1/255, 2/255, 4/255, 8/255, 16/255], steps: 25, test_images: 2500}
+adaptive: {radii: [1/255, 2/255, 4/255, 8/255, 16/255], steps: 100, test_images: 2500}
+detect: {models: [resnet18, vit_b16], layers: 5, neighbours: 20, reference_images: 5000}

@@ -1,0 +1,18 @@
+# Every stage, tiny, with nothing to download. Its figures mean nothing.
+profile: smoke
+image_px: 32
+generate:
+  optical: {kind: optical, images_per_class: 40}
+  sar: {kind: sar, images_per_class: 40}
+split: {test: 0.2, validation: 0.2}
+train:
+  cnn: {architecture: test_resnet, pretrained: false, epochs: 8, lr: 5e-3}
+  vit: {architecture: test_vit, pretrained: false, epochs: 8, lr: 1e-3}
+victims: [cnn, vit]
+ensemble: {cnn: 1, vit: 1}
+attack:
+  bim: {method: bim, eps: 8/255, steps: 5, test_images: 32, fit_images: 48}
+  deepfool: {method: deepfool, steps: 10, test_images: 32, fit_images: 48}
+transfer: {radii: [2/255, 8/255], steps: 3, test_images: 32}
+adaptive: {radii: [2/255, 8/255], steps: 3, test_images: 32}
+detect: {models: [cnn, vit], layers: 3, neighbours: 10, reference_images: 100}

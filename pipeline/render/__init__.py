@@ -1,0 +1,1 @@
+"""Built-in imagery, so that the pipeline runs with no data."""

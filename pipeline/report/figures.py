@@ -1,0 +1,172 @@
+"""The report's plots and pictures, as data URIs, so that the page is one file."""
+
+import base64
+import io
+import math
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from pipeline.report.dataset import Dataset, Failure
+from pipeline.store.results import ENSEMBLE
+from pipeline.store.shards import Pixels, encode_png
+
+# Class names are the user's text: a dollar sign in one must not start a formula.
+STYLE: dict[Any, Any] = {
+    "text.parse_math": False,
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+}
+MAX_LABELLED_CLASSES = 45
+
+
+def _uri(png: bytes) -> str:
+    return "data:image/png;base64," + base64.b64encode(png).decode()
+
+
+def _saved(figure: Figure) -> str:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png", dpi=130, metadata={"Software": None})
+    return _uri(buffer.getvalue())
+
+
+def _error_bars(rows: pd.DataFrame) -> list[pd.Series]:
+    return [
+        100 * (rows["value"] - rows["ci_low"]).clip(0),
+        100 * (rows["ci_high"] - rows["value"]).clip(0),
+    ]
+
+
+@mpl.rc_context(STYLE)
+def attack_success(dataset: Dataset) -> str:
+    """The paper's Figures 13 and 14."""
+    figure = Figure((9, 2.9 * len(dataset.victims)), layout="constrained")
+    places = np.arange(len(dataset.attacks))
+    for axes, victim in zip(
+        figure.subplots(len(dataset.victims), squeeze=False).flat, dataset.victims, strict=True
+    ):
+        for shift, study, label, colour in (
+            (-0.2, "attack", "no defense", "#c8553d"),
+            (0.2, "ensemble", "ensemble", "#2a6f97"),
+        ):
+            rows = (
+                dataset.rows(study, "asr", condition=victim)
+                .set_index("attack")
+                .loc[dataset.attacks]
+            )
+            axes.bar(
+                places + shift,
+                100 * rows["value"],
+                0.38,
+                yerr=_error_bars(rows),
+                label=label,
+                color=colour,
+                capsize=2,
+            )
+        axes.set_xticks(places, dataset.attacks)
+        axes.set(
+            title=f"Examples made against {victim}", ylabel="attack success rate, %", ylim=(0, 104)
+        )
+    figure.legend(
+        *axes.get_legend_handles_labels(), loc="outside lower center", ncols=2, frameon=False
+    )
+    return _saved(figure)
+
+
+@mpl.rc_context(STYLE)
+def accuracy_by_radius(dataset: Dataset) -> str:
+    """The paper's Figures 2 and 3, with the direct attack on the ensemble beside them."""
+    figure = Figure((9, 3.9), layout="constrained")
+    for axes, victim in zip(
+        figure.subplots(1, len(dataset.victims), squeeze=False).flat, dataset.victims, strict=True
+    ):
+        curves = [
+            (
+                model,
+                dataset.rows("transfer", "accuracy", model=model, condition=victim),
+                "black" if model == ENSEMBLE else f"C{number}",
+                "-",
+            )
+            for number, model in enumerate(dataset.models)
+        ]
+        curves.append(
+            ("ensemble, attacked directly", dataset.rows("adaptive", "accuracy"), "black", "--")
+        )
+        for label, rows, colour, line in curves:
+            radius = 255 * rows["level"]
+            axes.plot(
+                radius,
+                100 * rows["value"],
+                line,
+                marker="o",
+                markersize=3,
+                color=colour,
+                label=label,
+            )
+            axes.fill_between(
+                radius,
+                100 * rows["ci_low"],
+                100 * rows["ci_high"],
+                color=colour,
+                alpha=0.08,
+                linewidth=0,
+            )
+        axes.set(
+            title=f"PGD aimed at {victim}",
+            xlabel="L-inf radius, grey levels of 255",
+            ylabel="accuracy, %",
+            ylim=(-2, 102),
+        )
+    figure.legend(
+        *axes.get_legend_handles_labels(), loc="outside lower center", ncols=5, frameon=False
+    )
+    return _saved(figure)
+
+
+@mpl.rc_context(STYLE)
+def confusion(dataset: Dataset, model: str) -> str:
+    classes, own = dataset.facts["classes"], dataset.predictions.query("model == @model")
+    counts = (
+        pd.crosstab(own["label"], own["prediction"])
+        .reindex(index=classes, columns=classes, fill_value=0)
+        .to_numpy()
+    )
+    side = min(9, 3.2 + 0.17 * len(classes))
+    figure = Figure((side, side), layout="constrained")
+    axes = figure.subplots()
+    shares = counts / counts.sum(1, keepdims=True).clip(1)
+    axes.imshow(shares**0.5, cmap="Blues", vmin=0, vmax=1)  # The root lets rare mistakes show.
+    if len(classes) <= MAX_LABELLED_CLASSES:
+        names = [name if len(name) <= 20 else name[:19] + "…" for name in classes]
+        axes.set_xticks(range(len(classes)), names, rotation=90)
+        axes.set_yticks(range(len(classes)), names)
+        for row, column in np.argwhere(counts):
+            colour = "white" if shares[row, column] > 0.35 else "black"
+            axes.text(
+                column,
+                row,
+                str(counts[row, column]),
+                ha="center",
+                va="center",
+                color=colour,
+                size=7,
+            )
+    axes.set(title=model, xlabel="predicted", ylabel="true")
+    return _saved(figure)
+
+
+def pictures(failure: Failure) -> list[str]:
+    """The image; for an attack also its example, and the change stretched to full contrast."""
+    shown: list[Pixels] = [failure.clean]
+    if failure.adversarial is not None:
+        change = failure.adversarial.astype(float) - failure.clean
+        reach = max(1, math.ceil(np.percentile(abs(change), 99.5)))
+        shown += [
+            failure.adversarial,
+            np.interp(change, (-reach, reach), (0, 255)).astype(np.uint8),
+        ]
+    return [_uri(encode_png(pixels)) for pixels in shown]

@@ -1,0 +1,132 @@
+"""The findings in plain words, and the headline figures, both computed from the results."""
+
+from typing import Any
+
+from pipeline.report.dataset import Dataset
+from pipeline.store.results import ENSEMBLE, Estimate
+
+# The UAV paper calls a defense qualified below this attack success rate.
+QUALIFIED_ASR = 0.3
+
+
+def percent(estimate: Estimate) -> str:
+    return (
+        f"{estimate.value:.1%} ({estimate.ci_low:.1%} to {estimate.ci_high:.1%}, n = "
+        f"{estimate.n:.0f})"
+    )
+
+
+def grey_levels(radius: float) -> str:
+    return f"{radius * 255:.3g}/255"
+
+
+def findings(dataset: Dataset) -> list[str]:
+    return [
+        _clean(dataset),
+        _undefended(dataset),
+        _transferred(dataset),
+        _direct(dataset),
+        *_detected(dataset),
+    ]
+
+
+def _clean(dataset: Dataset) -> str:
+    accuracy = {name: dataset.get("recognition", "accuracy", model=name) for name in dataset.models}
+    best = max(dataset.params["train"], key=lambda name: accuracy[name].value)
+    return (
+        f"On clean images the ensemble is right {percent(accuracy[ENSEMBLE])} of the time; "
+        f"the best single model, {best}, {accuracy[best].value:.1%}."
+    )
+
+
+def _undefended(dataset: Dataset) -> str:
+    accuracy = dataset.rows("attack", "accuracy").sort_values("value", kind="stable")
+    worst, mildest = accuracy.iloc[0], accuracy.iloc[-1]
+    return (
+        f"Undefended, a model keeps between {worst['value']:.1%} ({worst['attack']} on "
+        f"{worst['model']}) "
+        f"and {mildest['value']:.1%} ({mildest['attack']} on {mildest['model']}) accuracy "
+        "under attack."
+    )
+
+
+def _transferred(dataset: Dataset) -> str:
+    asr = dataset.rows("ensemble", "asr")
+    worst = asr.sort_values("value", kind="stable").iloc[-1]
+    return (
+        "Shown examples that were made against one model, the ensemble errs on under "
+        f"{QUALIFIED_ASR:.0%} "
+        f"in {(asr['value'] < QUALIFIED_ASR).sum()} of {len(asr)} cases. Its worst is "
+        f"{worst['value']:.1%}, for {worst['attack']} aimed at {worst['condition']}."
+    )
+
+
+def _direct(dataset: Dataset) -> str:
+    curve = dataset.rows("adaptive", "accuracy").sort_values("level")
+    broken = curve[(curve["value"] < curve["value"].iloc[0] / 2) & (curve["level"] > 0)]
+    radius = broken["level"].iloc[0] if len(broken) else curve["level"].iloc[-1]
+    verdict = (
+        "The ensemble does not stop an attacker who holds all of it"
+        if len(broken)
+        else (
+            "The ensemble kept at least half its accuracy against PGD, which does not "
+            "prove it robust"
+        )
+    )
+    left = dataset.get("adaptive", "accuracy", level=radius)
+    return (
+        f"{verdict}: attacked directly at {grey_levels(radius)}, its accuracy is {percent(left)}."
+    )
+
+
+def _detected(dataset: Dataset) -> list[str]:
+    sentences = []
+    paper, extended = (
+        _by_attack(dataset, "detect", "auroc", name) for name in ("combined", "extended")
+    )
+    if paper:
+        hardest = min(paper, key=paper.__getitem__)
+        sentences.append(
+            f"The paper's detector, fitted to each attack, has most trouble with {hardest}: AUROC "
+            f"{paper[hardest]:.1%}. The extended detector has {extended[hardest]:.1%} there."
+        )
+    if caught := _by_attack(dataset, "guard", "detection_rate", "extended"):
+        hardest = min(caught, key=caught.__getitem__)
+        false_alarms = _by_attack(dataset, "guard", "false_alarm_rate", "extended")[hardest]
+        sentences.append(
+            "The one detector that aerobust classify uses flags at least "
+            f"{caught[hardest]:.1%} of each "
+            f"attack's successful examples (least for {hardest}), and {false_alarms:.1%} "
+            "of the clean "
+            "images behind those. No attack here knows of the detector; one that does may evade it."
+        )
+    return sentences
+
+
+def _by_attack(dataset: Dataset, study: str, metric: str, defense: str) -> dict[str, float]:
+    found = {
+        attack: dataset.detection(study, metric, attack, defense) for attack in dataset.attacks
+    }
+    return {attack: float(estimate.value) for attack, estimate in found.items() if estimate}
+
+
+def headlines(dataset: Dataset) -> dict[str, Any]:
+    """This data set's part of metrics.json."""
+    direct = dataset.rows("adaptive", "accuracy").query("level > 0")
+    return {
+        "ensemble_accuracy": dataset.get("recognition", "accuracy", model=ENSEMBLE).value,
+        "accuracy": {
+            m: dataset.get("recognition", "accuracy", model=m).value
+            for m in dataset.params["train"]
+        },
+        "ensemble_asr": dataset.rows("ensemble", "asr")
+        .groupby("attack", sort=False)["value"]
+        .max()
+        .to_dict(),
+        "ensemble_direct_accuracy": dict(
+            zip(map(grey_levels, direct["level"]), direct["value"], strict=True)
+        ),
+        "detector_auroc": _by_attack(dataset, "guard", "auroc", "extended")
+        | _by_attack(dataset, "detect", "auroc", "extended"),
+        "paper_detector_auroc": _by_attack(dataset, "detect", "auroc", "combined"),
+    }

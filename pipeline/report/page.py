@@ -1,0 +1,52 @@
+"""Fills the report's template."""
+
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from pipeline.report import figures, tables
+from pipeline.report.dataset import Dataset
+from pipeline.report.findings import findings
+
+# Each attack, and the smallest profile that runs it.
+PROFILE_WITH = {
+    **dict.fromkeys(["fgsm", "bim", "deepfool", "square"], "default"),
+    **dict.fromkeys(["cw", "hopskipjump"], "standard"),
+}
+PAPER_ENSEMBLE_SIZE = 6
+
+
+def _left_out(params: dict[str, Any], datasets: list[Dataset]) -> list[str]:
+    methods = {entry["method"] for entry in params["attack"].values()}
+    notes = [
+        f"The {method} attack, which the {profile} profile runs."
+        for method, profile in PROFILE_WITH.items()
+        if method not in methods
+    ]
+    if all(dataset.facts["built_in"] for dataset in datasets):
+        notes.append("Real images. Add yours under ingest in params.yaml, or use the ucm profile.")
+    if len(params["ensemble"]) < PAPER_ENSEMBLE_SIZE:
+        notes.append(
+            "The paper's ensemble of three ResNets and three large ViTs, which the paper "
+            "profile has."
+        )
+    if len(params["seeds"]) == 1:
+        notes.append(
+            "Repeats: the intervals cover the choice of test images, not of split and "
+            "training. Add seeds."
+        )
+    return notes
+
+
+def render_page(params: dict[str, Any], datasets: list[Dataset]) -> str:
+    environment = Environment(
+        loader=PackageLoader("pipeline.report", ""), autoescape=True, undefined=StrictUndefined
+    )
+    return environment.get_template("page.html").render(
+        params=params,
+        datasets=datasets,
+        left_out=_left_out(params, datasets),
+        findings=findings,
+        tables=tables,
+        figures=figures,
+    )

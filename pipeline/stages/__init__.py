@@ -1,0 +1,1 @@
+"""One module per DVC stage: settings, read, call, write."""

@@ -1,0 +1,110 @@
+"""Gathers every result into one table, the headline metrics, plot data and the HTML page."""
+
+from collections.abc import Iterator
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from pipeline.report.dataset import Dataset, Failure
+from pipeline.report.findings import headlines
+from pipeline.report.page import render_page
+from pipeline.report.plot_data import plot_files
+from pipeline.stages.workspace import output, run, section
+from pipeline.store.files import atomic, atomic_folder, read_table, write_json, write_table
+from pipeline.store.results import ENSEMBLE, mean_over_seeds, read_results
+from pipeline.store.shards import read_images, shard_facts
+
+SECTIONS = ("profile", "seeds", "ingest", "train", "victims", "ensemble", "attack", "detect")
+CLEAN_FAILURES_SHOWN = 6
+
+
+def _result_folders(name: str, seed: int, params: dict[str, Any]) -> Iterator[Path]:
+    """Named from params, never listed from disk, where a removed attack's files linger."""
+    yield output("reports", "evaluate", name, seed)
+    for victim in params["victims"]:
+        yield from (
+            output("data", "attack", name, seed, victim, attack) for attack in params["attack"]
+        )
+        yield output("reports", "transfer", name, seed, victim)
+    yield from (
+        output("reports", stage, name, seed) for stage in ("ensemble", "adaptive", "detect")
+    )
+
+
+def _predictions(folder: Path) -> pd.DataFrame:
+    return read_table(folder / "predictions.parquet")
+
+
+def _mistakes(predictions: pd.DataFrame) -> pd.DataFrame:
+    wrong = predictions[predictions["label"] != predictions["prediction"]]
+    return wrong.sort_values("confidence", ascending=False, kind="stable")
+
+
+def _failures(name: str, seed: int, params: dict[str, Any]) -> Iterator[Failure]:
+    def verdict(row: pd.Series) -> str:
+        return f"{row['label']} taken for {row['prediction']} ({row['confidence']:.0%})"
+
+    source = output("data", "ingest", name)
+    clean = _mistakes(_predictions(output("reports", "evaluate", name, seed)))
+    for _, row in clean[clean["model"] == ENSEMBLE].head(CLEAN_FAILURES_SHOWN).iterrows():
+        yield Failure(f"{row['id']}: {verdict(row)}", read_images(source, [row["id"]])[0])
+    for attack, victim in product(params["attack"], params["victims"]):
+        examples = output("data", "attack", name, seed, victim, attack)
+        for _, row in (
+            _mistakes(_predictions(examples).query("success and split == 'test'"))
+            .head(1)
+            .iterrows()
+        ):
+            pair = (read_images(folder, [row["id"]])[0] for folder in (source, examples))
+            yield Failure(f"{attack} on {victim}: {verdict(row)}", *pair)
+
+
+def _dataset(name: str, results: pd.DataFrame, params: dict[str, Any]) -> Dataset:
+    first_seed = params["seeds"][0]
+    splits = read_table(output("data", "split", name, first_seed, suffix=".parquet"))["split"]
+    return Dataset(
+        name,
+        shard_facts(output("data", "ingest", name)),
+        {
+            s: n
+            for s in ("train", "validation", "test", "unused")
+            if (n := int((splits == s).sum()))
+        },
+        params,
+        results[results["dataset"] == name],
+        pd.concat(
+            _predictions(output("reports", "evaluate", name, seed)) for seed in params["seeds"]
+        ),
+        list(_failures(name, first_seed, params)),
+    )
+
+
+def main() -> None:
+    params = {key: section(key) for key in SECTIONS}
+    cells = product(params["ingest"], params["seeds"])
+    results = pd.concat(
+        read_results(folder) for cell in cells for folder in _result_folders(*cell, params)
+    )
+    means = mean_over_seeds(results)
+    datasets = [_dataset(name, means, params) for name in params["ingest"]]
+    page = render_page(params, datasets)
+
+    write_table(
+        Path("reports/results.parquet"),
+        pd.concat([results, means]) if len(params["seeds"]) > 1 else results,
+    )
+    write_json(
+        Path("reports/metrics.json"), {"recognition": {d.name: headlines(d) for d in datasets}}
+    )
+    with atomic_folder(Path("reports/plots")) as folder:
+        for dataset in datasets:
+            for relative_path, records in plot_files(dataset):
+                write_json(folder / relative_path, records)
+    with atomic(Path("reports/index.html")) as draft:
+        draft.write_bytes(page.encode())
+
+
+if __name__ == "__main__":
+    run(main)

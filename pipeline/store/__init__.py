@@ -1,0 +1,1 @@
+"""Artifacts on disk: image shards, weights, result rows and params."""

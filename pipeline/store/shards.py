@@ -1,0 +1,102 @@
+"""Labelled images as Parquet shards with PNG files inside."""
+
+import io
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from itertools import chain, count, islice
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+from PIL import Image
+
+from pipeline.store.errors import InputError
+from pipeline.store.files import read_table, stamp, table_facts
+
+Pixels = NDArray[np.uint8]
+
+IMAGES_PER_SHARD = 4096
+IMAGES_PER_ROW_GROUP = 128
+SCHEMA = pa.schema(
+    [(name, pa.string()) for name in ("id", "label", "split", "group")] + [("image", pa.binary())]
+)
+
+
+@dataclass(frozen=True)
+class Sample:
+    id: str
+    label: str
+    split: str | None
+    """`train`, `validation` or `test`; None until the split stage decides."""
+    group: str
+    """Images of one group never fall in different splits."""
+    image: bytes
+
+
+def encode_png(pixels: Pixels) -> bytes:
+    """Encode an image of shape (channels, height, width)."""
+    image = Image.fromarray(pixels[0] if len(pixels) == 1 else pixels.transpose(1, 2, 0))
+    buffer = io.BytesIO()
+    image.save(buffer, "PNG", compress_level=1)
+    return buffer.getvalue()
+
+
+def decode_png(encoded: bytes) -> Pixels:
+    return np.atleast_3d(np.asarray(Image.open(io.BytesIO(encoded)))).transpose(2, 0, 1)
+
+
+def write_shards(folder: Path, samples: Iterable[Sample], facts: dict[str, Any]) -> None:
+    """Stream `samples` into `folder`; every shard carries `facts`."""
+    schema = SCHEMA.with_metadata(stamp(facts))
+    remaining = iter(samples)
+    for number in count():
+        if (first := next(remaining, None)) is None:
+            return
+        shard = chain([first], islice(remaining, IMAGES_PER_SHARD - 1))
+        with pq.ParquetWriter(folder / f"images-{number:05d}.parquet", schema) as writer:
+            while rows := [asdict(sample) for sample in islice(shard, IMAGES_PER_ROW_GROUP)]:
+                writer.write_table(pa.Table.from_pylist(rows, schema))
+
+
+def _shards(folder: Path) -> list[Path]:
+    if not (paths := sorted(folder.glob("images-*.parquet"))):
+        raise InputError(f"{folder} holds no images: run `dvc repro` or `dvc pull`")
+    return paths
+
+
+def shard_facts(folder: Path) -> dict[str, Any]:
+    return table_facts(_shards(folder)[0])
+
+
+def read_index(folder: Path) -> pd.DataFrame:
+    """Every column but the images."""
+    tables = [read_table(path, SCHEMA.names[:-1]) for path in _shards(folder)]
+    return pd.concat(tables, ignore_index=True)
+
+
+def read_images(folder: Path, ids: Sequence[str]) -> Pixels:
+    """The images with these ids, in this order, as (n, channels, height, width).
+
+    The array is backed by a temporary file, so a data set need not fit in memory.
+    """
+    position = {image_id: i for i, image_id in enumerate(ids)}
+    shape = (len(ids), *shard_facts(folder)["shape"])
+    if not position:
+        return np.empty(shape, np.uint8)
+    with TemporaryFile() as backing:
+        images = np.memmap(backing, np.uint8, "w+", shape=shape)
+    for path in _shards(folder):
+        for batch in pq.ParquetFile(path).iter_batches(
+            IMAGES_PER_ROW_GROUP, columns=["id", "image"]
+        ):
+            for image_id, encoded in zip(batch["id"].to_pylist(), batch["image"], strict=True):
+                if image_id in position:
+                    images[position.pop(image_id)] = decode_png(encoded.as_py())
+    if position:
+        raise InputError(f"{folder} lacks {next(iter(position))}: run `dvc repro`")
+    return images
