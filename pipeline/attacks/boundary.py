@@ -8,17 +8,20 @@ from pipeline.attacks.victim import Victim
 
 TRIM_ROUNDS = 5
 GROWTHS = (1, 1.01, 1.03, 1.07, 1.15, 1.3, 1.6, 2.2, 4)
-MAX_QUERIES = TRIM_ROUNDS + len(GROWTHS)
 
 
 def trim(victim: Victim, clean: Tensor, labels: Tensor, change: Tensor, lead: float = 0) -> Tensor:
-    """Shorten `change`, by up to half, while the rounded image still fools the fast model."""
+    """The image at the shortest share of `change`, from half up, that fools the original model."""
 
     def works(scale: Tensor) -> Tensor:
         return victim.margin(to_8_bit(clean.addcmul(per_image(scale), change)), labels) > lead
 
     whole = clean.new_ones(len(clean))
-    return change * per_image(bisect(works, whole / 2, whole, TRIM_ROUNDS))
+    shortened = change * per_image(bisect(works, whole / 2, whole, TRIM_ROUNDS))
+    result = settle(victim, clean, labels, shortened, lead)
+    # The misclassified region can be a thin sheet, which lengthening steps over.
+    missed = per_image((result == clean).flatten(1).all(1))
+    return settle(victim, clean, labels, change * missed, lead).where(missed, result)
 
 
 def settle(

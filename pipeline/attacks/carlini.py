@@ -7,7 +7,7 @@ for the paper's penalty on the pixels beyond it. In L2 it is over the margin's w
 import torch
 from torch import Tensor
 
-from pipeline.attacks.boundary import settle, trim
+from pipeline.attacks.boundary import trim
 from pipeline.attacks.budget import LEVEL, TINY, length, per_image, to_8_bit
 from pipeline.attacks.settings import AttackSettings
 from pipeline.attacks.victim import Victim, margin
@@ -49,8 +49,7 @@ def carlini_wagner(
             break
     if is_linf:
         return to_8_bit(clean + best)
-    best = trim(victim, clean, labels, best, settings.confidence)
-    return settle(victim, clean, labels, best, settings.confidence)
+    return trim(victim, clean, labels, best, settings.confidence)
 
 
 def _optimise(

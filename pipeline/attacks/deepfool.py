@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from pipeline.attacks.boundary import settle, trim
+from pipeline.attacks.boundary import trim
 from pipeline.attacks.budget import TINY, Norm, bisect, per_image, steepest, to_8_bit
 from pipeline.attacks.settings import AttackSettings
 from pipeline.attacks.victim import Victim, likeliest_rivals, margin
@@ -37,12 +37,13 @@ def deepfool(victim: Victim, clean: Tensor, labels: Tensor, settings: AttackSett
 
         kept = order[:, : max(MIN_CANDIDATES, order.shape[1] // 2)]
         classes = torch.cat([classes[:, :1], classes[:, 1:].gather(1, kept)], 1)
-        going = victim.margin(to_8_bit(clean[rows] + change[rows]), labels[rows]) <= 0
-        going &= slopes[nearest] > 0
+        seen = to_8_bit(clean[rows] + change[rows])
+        crossed = victim.fooled(seen, labels[rows], among=victim.margin(seen, labels[rows]) > 0)
+        going = ~crossed & (slopes[nearest] > 0)
         rows, classes = rows[going], classes[going]
         if not len(rows):
             break
-    return settle(victim, clean, labels, trim(victim, clean, labels, change))
+    return trim(victim, clean, labels, change)
 
 
 def _leads(logits: Tensor, classes: Tensor) -> Tensor:

@@ -20,7 +20,8 @@ MAX_START_DRAWS = 100
 FIRST_PROBES = 30
 BISECTIONS = 8
 MAX_HALVINGS = 4
-PROBES_ACROSS = 32
+# Smooth probes search far fewer dimensions than per-pixel ones, as in QEBA (Li et al., 2020).
+PROBES_ACROSS = 16
 # The paper's probes are far finer than a grey level, which no 8-bit interface would pass on.
 PROBE_RMS = 2 * LEVEL
 
@@ -36,7 +37,7 @@ def hopskipjump(victim: Victim, clean: Tensor, labels: Tensor, settings: AttackS
         return victim.margin(images, labels[rows]) > 0
 
     # Two queries go to the check that the clean image is classified correctly.
-    reserve = 2 + boundary.MAX_QUERIES + BISECTIONS + MAX_HALVINGS
+    reserve = 2 + len(boundary.GROWTHS) + BISECTIONS + MAX_HALVINGS
     position, rows = _start(oracle, clean, int(min(MAX_START_DRAWS, (allowed - reserve) / 2)))
     change = torch.zeros_like(clean)
     if len(rows):

@@ -14,6 +14,8 @@ DEFAULT_STEPS = 1000
 FIRST_AREA_SHARE = 0.8
 # The square's area halves as the search passes each of these shares of its steps.
 HALVINGS = (0.001, 0.005, 0.02, 0.05, 0.1, 0.2, 0.4, 0.6, 0.8)
+# Squeezing that schedule into fewer steps than this would end the useful large squares too soon.
+MIN_SCHEDULE = 400
 
 
 def square(victim: Victim, clean: Tensor, labels: Tensor, settings: AttackSettings) -> Tensor:
@@ -27,7 +29,9 @@ def square(victim: Victim, clean: Tensor, labels: Tensor, settings: AttackSettin
     change, best_margin = first(clean, budget.eps), clean.new_full((len(clean),), -torch.inf)
 
     for step in range(steps + 1):
-        area = FIRST_AREA_SHARE / 2 ** bisect.bisect_left(HALVINGS, (step - 1) / steps)
+        area = FIRST_AREA_SHARE / 2 ** bisect.bisect_left(
+            HALVINGS, (step - 1) / max(steps, MIN_SCHEDULE)
+        )
         side = max(1, min(round(math.sqrt(area * height * width)), height - 1, width - 1))
         proposal = mutate(change, side, budget.eps) if step else change
         seen = budget.stored(clean, (clean + proposal).clamp_(0, 1))

@@ -44,7 +44,7 @@ def tune(model: nn.Module, probe: Tensor, expected: Tensor, *, bfloat16: bool) -
     for halved in (True, False) if bfloat16 and has_bfloat16(probe.device) else (False,):
         for folded in (True, False):
             # A user's model may not survive copying, casting or another memory layout.
-            with suppress(RuntimeError, TypeError):
+            with suppress(RuntimeError, TypeError, AttributeError):
                 variant = _sharing_weights(model)
                 heads = _fold_and_find_heads(variant, probe, expected.shape[1], fold=folded)
                 if folded and not agrees(variant, FLOAT32_TOLERANCE):
@@ -95,7 +95,48 @@ def _fold_and_find_heads(
             )
             # timm keeps the activation inside its norm layers.
             model.set_submodule(names[norm], getattr(norm, "act", nn.Identity()))
+    for conv in (m for m in uses if _is_strided_stem(m) and fold):
+        model.set_submodule(names[conv], _SpaceToDepthConv(conv))  # type: ignore[arg-type]
     return [m for m, _, out in calls if type(m) is nn.Linear and out.shape == (1, class_count)]
+
+
+def _is_strided_stem(layer: nn.Module) -> bool:
+    return (
+        type(layer) is nn.Conv2d
+        and layer.in_channels <= 4
+        and layer.stride[0] == layer.stride[1] > 1
+        and (layer.groups, layer.dilation, layer.padding_mode) == (1, (1, 1), "zeros")
+        and not isinstance(layer.padding, str)
+    )
+
+
+class _SpaceToDepthConv(nn.Module):
+    """A strided convolution as an unstrided one over blocks of pixels.
+
+    With three input channels the usual backward pass leaves most vector lanes idle.
+    """
+
+    def __init__(self, conv: nn.Conv2d):
+        super().__init__()
+        self.stride, self.kernel, self.bias = conv.stride[0], conv.kernel_size, conv.bias
+        self.padding = [int(side) for side in conv.padding]
+        whole_blocks = F.pad(
+            conv.weight, [0, -self.kernel[1] % self.stride, 0, -self.kernel[0] % self.stride]
+        )
+        self.weight = nn.Parameter(
+            F.pixel_unshuffle(whole_blocks, self.stride), requires_grad=False
+        )
+
+    def forward(self, images: Tensor) -> Tensor:
+        margins = []
+        for axis in (1, 0):
+            size, before = images.shape[2 + axis], self.padding[axis]
+            blocks = (size + 2 * before - self.kernel[axis]) // self.stride + self.weight.shape[
+                2 + axis
+            ]
+            margins += [before, blocks * self.stride - size - before]
+        padded = F.pad(images.to(self.weight.dtype), margins)
+        return F.conv2d(F.pixel_unshuffle(padded, self.stride), self.weight, self.bias)
 
 
 def _cast(model: nn.Module, heads: list[nn.Linear], *, bfloat16: bool) -> nn.Module:

@@ -8,11 +8,12 @@ train:
 ensemble: {resnet18: 1, vit_tiny: 1, dinov2_small: 1}
 attack:
   fgsm: {method: fgsm, eps: 4/255, test_images: 210, fit_images: 210}
-  bim: {method: bim, eps: 4/255, steps: 25, test_images: 210, fit_images: 128}
-  deepfool: {method: deepfool, test_images: 210, fit_images: 128}
-  cw: {method: cw, steps: 20, test_images: 210, fit_images: 128}
-  square: {method: square, eps: 8/255, steps: 300, test_images: 64, fit_images: 0}
-  hopskipjump: {method: hopskipjump, queries: 300, test_images: 64, fit_images: 0}
+  bim: {method: bim, eps: 4/255, steps: 25, test_images: 210, fit_images: 210}
+  deepfool: {method: deepfool, test_images: 210, fit_images: 210}
+  cw: {method: cw, steps: 20, test_images: 210, fit_images: 210}
+  apgd: {method: apgd, eps: 4/255, steps: 20, test_images: 64, fit_images: 0}
+  square: {method: square, eps: 8/255, steps: 400, test_images: 64, fit_images: 0}
+  hopskipjump: {method: hopskipjump, queries: 400, test_images: 64, fit_images: 0}
 transfer: {radii: [1/255, 2/255, 4/255, 8/255], steps: 10, test_images: 100}
 adaptive: {radii: [1/255, 2/255, 4/255, 8/255], steps: 20, test_images: 100}
 detect: {models: [resnet18, vit_tiny], layers: 5, neighbours: 20, reference_images: 1500}

@@ -1,0 +1,1 @@
+"""Timings against peer tools. Not tests: run them on a quiet machine."""
