@@ -78,11 +78,13 @@ def _start(oracle: Oracle, clean: Tensor, draws: int) -> tuple[Tensor, Tensor]:
     start = clean.clone()
     pending = torch.ones(len(clean), dtype=torch.bool, device=clean.device)
     grains = [2**power for power in range(max(clean.shape[2:]).bit_length())]
-    for grain_px in itertools.islice(itertools.cycle(grains), draws):
+    for draw, grain_px in enumerate(itertools.islice(itertools.cycle(grains), draws)):
         (rows,) = pending.nonzero(as_tuple=True)
         if not len(rows):
             break
-        start[rows] = _smooth(torch.special.ndtr(_noise(len(rows), clean, grain_px)), clean)
+        contrast = 1 + draw // len(grains)  # Uniform at first, then ever nearer black and white.
+        noise = torch.special.ndtr(contrast * _noise(len(rows), clean, grain_px))
+        start[rows] = _smooth(noise, clean)
         pending[rows] = ~oracle(start[rows], rows)
     return start, (~pending).nonzero()[:, 0]
 

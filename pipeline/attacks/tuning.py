@@ -42,12 +42,14 @@ def tune(model: nn.Module, probe: Tensor, expected: Tensor, *, bfloat16: bool) -
         return bool((variant(probe) - expected).abs().max() <= tolerance * spread)
 
     for halved in (True, False) if bfloat16 and has_bfloat16(probe.device) else (False,):
-        for folded in (True, False):
+        for rewritten in (True, False):
             # A user's model may not survive copying, casting or another memory layout.
             with suppress(RuntimeError, TypeError, AttributeError):
                 variant = _sharing_weights(model)
-                heads = _fold_and_find_heads(variant, probe, expected.shape[1], fold=folded)
-                if folded and not agrees(variant, FLOAT32_TOLERANCE):
+                heads = _rewrite_and_find_heads(
+                    variant, probe, expected.shape[1], rewrite=rewritten
+                )
+                if rewritten and not agrees(variant, FLOAT32_TOLERANCE):
                     continue  # Something else reads a convolution's output before its norm.
                 tuned = Tuned(_cast(variant, heads, bfloat16=halved), bfloat16=halved).eval()
                 if agrees(tuned, BFLOAT16_TOLERANCE if halved else FLOAT32_TOLERANCE):
@@ -61,10 +63,10 @@ def _sharing_weights(model: nn.Module) -> nn.Module:
     return copy.deepcopy(model, frozen)
 
 
-def _fold_and_find_heads(
-    model: nn.Module, probe: Tensor, class_count: int, *, fold: bool
+def _rewrite_and_find_heads(
+    model: nn.Module, probe: Tensor, class_count: int, *, rewrite: bool
 ) -> list[nn.Linear]:
-    """Watch one forward pass; merge each BatchNorm into the convolution that feeds it."""
+    """Watch one forward pass; merge BatchNorms into their convolutions, and speed up the stem."""
     calls: list[tuple[nn.Module, Tensor, Tensor]] = []
 
     def record(module: nn.Module, inputs: tuple[Tensor, ...], output: Tensor) -> None:
@@ -79,7 +81,7 @@ def _fold_and_find_heads(
     uses = Counter(module for module, _, _ in calls)
     maker = {id(out): m for m, _, out in calls if isinstance(m, nn.Conv2d) and uses[m] == 1}
     names = {module: name for name, module in model.named_modules()}
-    for norm, given, _ in calls if fold else []:
+    for norm, given, _ in calls if rewrite else []:
         if not isinstance(norm, nn.BatchNorm2d) or uses[norm] > 1 or id(given) not in maker:
             continue
         if norm.running_mean is not None and norm.running_var is not None:
@@ -95,15 +97,15 @@ def _fold_and_find_heads(
             )
             # timm keeps the activation inside its norm layers.
             model.set_submodule(names[norm], getattr(norm, "act", nn.Identity()))
-    for conv in (m for m in uses if _is_strided_stem(m) and fold):
-        model.set_submodule(names[conv], _SpaceToDepthConv(conv))  # type: ignore[arg-type]
+    for layer in uses if rewrite else []:
+        if type(layer) is nn.Conv2d and _is_strided_stem(layer):
+            model.set_submodule(names[layer], _SpaceToDepthConv(layer))
     return [m for m, _, out in calls if type(m) is nn.Linear and out.shape == (1, class_count)]
 
 
-def _is_strided_stem(layer: nn.Module) -> bool:
+def _is_strided_stem(layer: nn.Conv2d) -> bool:
     return (
-        type(layer) is nn.Conv2d
-        and layer.in_channels <= 4
+        layer.in_channels <= 4
         and layer.stride[0] == layer.stride[1] > 1
         and (layer.groups, layer.dilation, layer.padding_mode) == (1, (1, 1), "zeros")
         and not isinstance(layer.padding, str)

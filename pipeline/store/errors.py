@@ -15,7 +15,8 @@ def one_line_errors() -> Iterator[None]:
     try:
         yield
     except (InputError, OSError) as error:
-        sys.exit(f"error: {printable(' '.join(str(error).splitlines()))}")
+        print(f"error: {printable(' '.join(str(error).splitlines()))}", file=sys.stderr)
+        sys.exit(1)
 
 
 def warn(message: str) -> None:

@@ -1,0 +1,272 @@
+"""The smoke profile through real DVC."""
+
+import ast
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from functools import reduce
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from PIL import Image
+from ruamel.yaml import YAML
+
+from pipeline.profiles import profile_text
+from pipeline.recognition.classifier import logits_of
+from pipeline.stages.study import Study
+from pipeline.store.params import read_yaml
+from pipeline.store.results import COLUMN_TYPES
+from pipeline.store.shards import read_images
+from tests.helpers import ROOT, aerobust, edit_params, stage
+
+STAGES = read_yaml(ROOT / "dvc.yaml")["stages"]
+ODD_CLASSES = {"tank": "<b>x", "truck": "=1+1", "dozer": "$\\oops$"}
+
+
+def shell(folder, command):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    environment = {**os.environ, "PATH": path, "HF_HUB_OFFLINE": "1"}
+    return subprocess.run(
+        command, shell=True, cwd=folder, env=environment, capture_output=True, text=True
+    )
+
+
+def repro(folder):
+    """The stages that ran."""
+    done = shell(folder, "dvc repro")
+    assert done.returncode == 0, done.stdout + done.stderr
+    return set(re.findall(r"Running stage '(.+)':", done.stdout))
+
+
+def copy(source, target):
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if source.is_dir():
+        shutil.copytree(
+            source, target, dirs_exist_ok=True, ignore=shutil.ignore_patterns("__pycache__")
+        )
+    else:
+        shutil.copy(source, target)
+
+
+def contents(path):
+    return {
+        file.relative_to(path): file.read_bytes()
+        for file in [path, *path.rglob("*")]
+        if file.is_file()
+    }
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    """A finished workspace, whose SAR set is a user's folder with awkward class names."""
+    folder = tmp_path_factory.mktemp("built")
+    for name in (
+        "pipeline",
+        "dvc.yaml",
+        "constraints.txt",
+        ".gitignore",
+        ".dvcignore",
+        ".dvc/config",
+        ".dvc/.gitignore",
+    ):
+        copy(ROOT / name, folder / name)
+    (folder / "params.yaml").write_text(profile_text("smoke"))
+    shell(folder, "git init -q && python -m pipeline.stages.generate sar").check_returncode()
+    shutil.unpack_archive(folder / "data/generate/sar.zip", folder / "my chips")
+    for old, new in ODD_CLASSES.items():
+        (folder / "my chips" / old).rename(folder / "my chips" / new)
+    edit_params(folder, ingest={"sar": {"path": "my chips"}})
+    assert {name.split("@")[0] for name in repro(folder)} == STAGES.keys() - {"download"}
+    return folder
+
+
+@pytest.fixture
+def clone(built, tmp_path):
+    return Path(shutil.copytree(built, tmp_path / "clone"))
+
+
+def test_a_second_repro_runs_nothing(built):
+    shell(built, 'python -c "import pipeline.cli, pipeline.profiles"').check_returncode()
+    assert repro(built) == set()
+
+
+def test_editing_then_removing_an_attack(clone):
+    attacks = read_yaml(clone / "params.yaml")["attack"]
+    attacks["bim"]["eps"] = "16/255"
+    edit_params(clone, attack=attacks)
+    following = {"check", "ensemble@sar-0", "detect@sar-0", "report"}
+    assert repro(clone) == following | {"attack@sar-0-cnn-bim", "attack@sar-0-vit-bim"}
+
+    edit_params(clone, attack={"bim": attacks["bim"]})
+    assert repro(clone) == following
+    assert set(pd.read_parquet(clone / "reports/results.parquet")["attack"]) == {
+        "none",
+        "bim",
+        "pgd",
+    }
+    assert "deepfool" not in (clone / "reports/metrics.json").read_text()
+    assert "deepfool on" not in (clone / "reports/index.html").read_text()
+
+
+def test_a_mistake_stops_repro_with_one_line_and_loses_nothing(clone):
+    before = contents(clone / "reports")
+    edit_params(clone, split={"tset": 0.2})
+    done = shell(clone, "dvc repro")
+    assert done.returncode
+    assert (
+        done.stderr.splitlines()[0]
+        == "error: split.tset: unknown key; the nearest valid one is 'test'"
+    )
+    assert "Traceback" not in done.stderr
+    assert contents(clone / "reports") == before
+
+
+def imported_files(file, seen):
+    """All of our modules that importing `file` can load, lazy imports and packages included."""
+    if file not in seen and (ROOT / file).is_file():
+        seen.add(file)
+        names = [".".join(file.parent.parts)]
+        for node in ast.walk(ast.parse((ROOT / file).read_text())):
+            if isinstance(node, ast.Import):
+                names += [alias.name for alias in node.names]
+            elif isinstance(node, ast.ImportFrom):
+                names += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
+        for module in (Path(*name.split(".")) for name in names):
+            for candidate in (
+                module.with_suffix(".py"),
+                *(p / "__init__.py" for p in (module, *module.parents)),
+            ):
+                imported_files(candidate, seen)
+    return seen
+
+
+@pytest.mark.parametrize("name", STAGES)
+def test_no_stage_can_go_stale(built, tmp_path, name):
+    """Given only what it declares, a stage writes the same bytes; and it imports nothing more."""
+    declared = [Path(dep) for dep in STAGES[name].get("do", STAGES[name])["deps"]]
+    for file in imported_files(Path(f"pipeline/stages/{name}.py"), set()):
+        assert any(file.is_relative_to(dep) for dep in declared), f"{name} imports {file}"
+    if name == "download":  # Needs a server; test_ingest.py runs it.
+        return
+
+    cell = next(
+        v for k, v in read_yaml(built / "dvc.lock")["stages"].items() if k.split("@")[0] == name
+    )
+    for dep in cell["deps"]:
+        copy(built / dep["path"], tmp_path / dep["path"])
+    tracked = {}
+    for key, value in cell["params"]["params.yaml"].items():
+        *parents, last = key.split(".")
+        reduce(lambda node, part: node.setdefault(part, {}), parents, tracked)[last] = value
+    YAML().dump(tracked, tmp_path / "params.yaml")
+    if name == "check":
+        (tmp_path / "my chips").mkdir()
+    done = shell(tmp_path, cell["cmd"])
+    assert done.returncode == 0, done.stderr
+    for out in cell["outs"]:
+        assert contents(tmp_path / out["path"]) == contents(built / out["path"])
+
+
+def test_stored_examples_work_as_counted(built, monkeypatch):
+    monkeypatch.chdir(built)
+    study = Study("sar", 0)
+    for victim, model in study.models(["cnn", "vit"]).items():
+        for attack, reach in (("bim", 8), ("deepfool", 255)):
+            folder = study.examples_folder(victim, attack)
+            outcomes = pd.read_parquet(folder / "predictions.parquet")
+            clean, stored = (
+                study.images_with_ids(list(outcomes["id"])),
+                read_images(folder, outcomes["id"]),
+            )
+            was_right, is_right = (
+                logits_of(model, p).argmax(1) == clean.labels for p in (clean.pixels, stored)
+            )
+            assert (was_right & ~is_right).tolist() == list(outcomes["success"])
+            assert outcomes["success"].any()
+            assert abs(stored.astype(int) - clean.pixels).max() <= reach
+
+
+def test_results_agree_with_predictions_and_headlines(built):
+    results = pd.read_parquet(built / "reports/results.parquet")
+    assert list(results) == list(COLUMN_TYPES)
+    assert results["value"].between(results["ci_low"], results["ci_high"]).all()
+    assert not results.duplicated(list(COLUMN_TYPES)[:10]).any()
+    clean = pd.read_parquet(built / "reports/evaluate/sar/0/predictions.parquet").query(
+        "model == 'ensemble'"
+    )
+    headlines = json.loads((built / "reports/metrics.json").read_text())["recognition"]["sar"]
+    assert headlines["ensemble_accuracy"] == (clean["label"] == clean["prediction"]).mean()
+    assert set(headlines["detector_auroc"]) == {"bim", "deepfool"}
+
+
+def test_the_page_is_offline_and_class_names_stay_text(built):
+    page = (built / "reports/index.html").read_text()
+    assert "&lt;b&gt;x" in page
+    assert "<b>" not in page
+    assert not re.search(r'(src|href)="(?!data:|#)', page)
+    assert "real data" in page
+
+
+def test_dvc_shows_metrics_and_plots(built):
+    assert "ensemble_accuracy" in shell(built, "dvc metrics show --json").stdout
+    plots = json.loads(shell(built, "dvc plots show --json").stdout)
+    assert not plots.get("errors")
+    assert {name.split("/")[2] for name in plots["data"]} == {"confusion", "attacks", "radius"}
+
+
+def test_two_seeds_are_averaged(clone, monkeypatch):
+    monkeypatch.chdir(clone)
+    edit_params(seeds=[0, 1])
+    cells = [["split"], ["train", "cnn"], ["train", "vit"], ["evaluate"]]
+    cells += [
+        ["attack", victim, attack] for victim in ("cnn", "vit") for attack in ("bim", "deepfool")
+    ]
+    for name, *rest in [
+        *cells,
+        ["ensemble"],
+        ["transfer", "cnn"],
+        ["transfer", "vit"],
+        ["adaptive"],
+        ["detect"],
+    ]:
+        stage(name, "sar", 1, *rest)
+    stage("report")
+    rows = pd.read_parquet("reports/results.parquet").query(
+        "study == 'attack' and metric == 'median_l2'"
+    )
+    first, second, mean = rows.query("model == 'cnn' and attack == 'deepfool'")["value"]
+    assert first != second
+    assert mean == pytest.approx((first + second) / 2)
+
+
+def test_classify_gives_the_reports_verdicts(built, tmp_path, monkeypatch):
+    monkeypatch.chdir(built)
+    scores = pd.read_parquet("reports/detect/sar/0/predictions.parquet").query(
+        "study == 'guard' and defense == 'extended' and attack == 'bim' and victim == 'cnn' "
+        "and kind == 'adversarial'"
+    )
+    for number, pixels in enumerate(
+        read_images(Path("data/attack/sar/0/cnn/bim"), list(scores["id"]))
+    ):
+        Image.fromarray(pixels[0]).save(tmp_path / f"{number:03}.png")
+    lines = pd.DataFrame(
+        map(json.loads, aerobust("classify", tmp_path, "--json").stdout.splitlines())
+    )
+    assert list(lines["detector_score"]) == pytest.approx(list(scores["score"]), abs=0.02)
+    assert list(lines["adversarial"]) == list(lines["detector_score"] > 0)
+    verdicts = pd.read_parquet("reports/ensemble/sar/0/predictions.parquet").query(
+        "attack == 'bim' and condition == 'cnn'"
+    )
+    assert list(lines["class"]) == list(verdicts.set_index("id").loc[scores["id"], "prediction"])
+
+    (tmp_path / "broken.png").write_bytes(b"")
+    refused = aerobust("classify", tmp_path)
+    assert refused.exit_code == 1
+    assert (
+        refused.output.strip()
+        == f"error: {tmp_path}/broken.png: cannot be read (the file is empty)"
+    )
