@@ -2,7 +2,7 @@ PYTHON ?= python3
 # Stages call `python`, so the environment must come first on the path.
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: run test benchmark
+.PHONY: run test benchmark-attacks benchmark-runways
 
 run: .venv/installed
 	.venv/bin/dvc repro
@@ -15,10 +15,13 @@ test: .venv/installed
 	.venv/bin/pytest
 
 # torchattacks asks for old versions of libraries that it does not need.
-benchmark: .venv/installed
+benchmark-attacks: .venv/installed
 	.venv/bin/pip install --quiet --constraint constraints.txt foolbox==3.3.4
 	.venv/bin/pip install --quiet --no-deps torchattacks==3.5.1
 	.venv/bin/python -m benchmarks.attacks $(ARGS)
+
+benchmark-runways: .venv/installed
+	.venv/bin/python -m benchmarks.runways $(ARGS)
 
 .venv/installed: pyproject.toml constraints.txt
 	test -d .venv || $(PYTHON) -m venv .venv

@@ -8,7 +8,13 @@ stages:
     deps: [constraints.txt, pipeline]
     params:
       - params.yaml:
-    outs: [data/check.json]
+    outs: [
+      data/check.json,
+      # So that the folders which the report gathers exist when a lane is switched off.
+      data/ingest/.keep, data/split/.keep, data/attack/.keep, data/frames/.keep,
+      reports/evaluate/.keep, reports/ensemble/.keep, reports/transfer/.keep,
+      reports/adaptive/.keep, reports/detect/.keep,
+    ]
 
   generate:
     foreach: ${generate}
@@ -17,7 +23,8 @@ stages:
       deps: [
         pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
         pipeline/stages/generate.py,
-        pipeline/store, pipeline/render,
+        pipeline/store, pipeline/render/__init__.py, pipeline/render/aerial.py,
+        pipeline/render/sar.py,
         data/check.json,
       ]
       params: [image_px, "generate.${key}"]
@@ -181,16 +188,110 @@ stages:
       - reports/detect/${item.dataset}/${item.seed}
       - models/detect/${item.dataset}/${item.seed}.safetensors
 
+  airports:
+    foreach: ${airports}
+    do:
+      cmd: python -m pipeline.stages.airports ${key}
+      deps: [
+        pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+        pipeline/stages/airports.py,
+        pipeline/store, pipeline/geometry, pipeline/ingest/__init__.py,
+        pipeline/ingest/runways/__init__.py, pipeline/ingest/runways/databases.py,
+        data/check.json,
+      ]
+      params: ["airports.${key}"]
+      outs: ["data/airports/${key}.json"]
+
+  scenario:
+    foreach: ${scenario}
+    do:
+      cmd: python -m pipeline.stages.scenario ${key}
+      deps: [
+        pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+        pipeline/stages/scenario.py,
+        pipeline/store, pipeline/geometry, pipeline/ingest/__init__.py,
+        pipeline/ingest/runways/__init__.py, pipeline/ingest/runways/databases.py,
+        data/check.json, "${item.runways}",
+      ]
+      params: ["scenario.${key}"]
+      outs: ["data/scenario/${key}.parquet"]
+
+  ground:
+    cmd: python -m pipeline.stages.ground
+    deps: [
+      pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+      pipeline/stages/ground.py,
+      pipeline/store, pipeline/render/__init__.py, pipeline/render/landing/__init__.py,
+      pipeline/render/landing/noise.py, pipeline/render/landing/tiles.py,
+      data/check.json,
+    ]
+    params: [ground]
+    outs: [data/ground]
+
+  drape:
+    foreach: ${drape}
+    do:
+      cmd: python -m pipeline.stages.drape ${key}
+      deps: [
+        pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+        pipeline/stages/drape.py, pipeline/stages/ground.py,
+        pipeline/store, pipeline/geometry, pipeline/render/__init__.py, pipeline/render/landing,
+        pipeline/ingest,
+        data/check.json, data/ground, "${item.path}",
+      ]
+      params: ["drape.${key}"]
+      outs: ["data/drape/${key}"]
+
+  render:
+    foreach: ${render}
+    do:
+      cmd: python -m pipeline.stages.render ${key}
+      deps: [
+        pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+        pipeline/stages/render.py, pipeline/stages/split.py,
+        pipeline/store, pipeline/geometry, pipeline/render/__init__.py, pipeline/render/landing,
+        pipeline/ingest/__init__.py, pipeline/ingest/splits.py,
+        data/check.json, "data/scenario/${item.scenario}.parquet", "${item.ground}",
+      ]
+      params: [split, "render.${key}"]
+      outs: ["data/frames/${key}"]
+
+  footage:
+    foreach: ${footage}
+    do:
+      cmd: python -m pipeline.stages.footage ${key}
+      deps: [
+        pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+        pipeline/stages/footage.py, pipeline/stages/split.py,
+        pipeline/store, pipeline/geometry, pipeline/ingest,
+        data/check.json, "${item.path}",
+      ]
+      params: [split, "footage.${key}"]
+      outs: ["data/frames/${key}"]
+
+  flights:
+    foreach: ${flights}
+    do:
+      cmd: python -m pipeline.stages.flights ${key}
+      deps: [
+        pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+        pipeline/stages/flights.py, pipeline/stages/footage.py, pipeline/stages/split.py,
+        pipeline/store, pipeline/geometry, pipeline/ingest,
+        data/check.json, "${item.path}", "${item.runways}",
+      ]
+      params: [split, "flights.${key}"]
+      outs: ["data/frames/${key}"]
+
   report:
     cmd: python -m pipeline.stages.report
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/report.py,
-      pipeline/store, pipeline/report,
-      data/check.json, data/ingest, data/split, data/attack,
+      pipeline/store, pipeline/report, pipeline/metrics, pipeline/geometry,
+      data/check.json, data/ingest, data/split, data/attack, data/frames,
       reports/evaluate, reports/ensemble, reports/transfer, reports/adaptive, reports/detect,
     ]
-    params: [profile, seeds, ingest, train, victims, ensemble, attack, detect]
+    params: [profile, seeds, ingest, train, victims, ensemble, attack, detect, render, footage, flights]
     outs: [reports/index.html, reports/results.parquet, reports/plots]
     metrics: [reports/metrics.json]
 

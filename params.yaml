@@ -24,7 +24,7 @@ generate:
 #   url, sha256       where it is, and the digest that it must have
 download: {}
 
-# The data sets to study. Add yours as `NAME: {path: ../photos}`.
+# The data sets for the classifiers. Add yours as `NAME: {path: ../photos}`; {} skips this lane.
 #   path              class folders, in a folder or a zip or tar archive
 #   fit               auto, resize or crop: how images become square
 #   group             a regular expression; images whose paths give the same match stay in one split
@@ -34,7 +34,7 @@ ingest:
   optical: {path: data/generate/optical.zip}
   sar: {path: data/generate/sar.zip}
 
-# Shares of each class, where a source has no split of its own.
+# Shares of each class, or of the airports or videos, where a source has no split of its own.
 #   test              for the report alone
 #   validation        for fitting the detectors and their thresholds
 split: {test: 0.2, validation: 0.1}
@@ -83,3 +83,59 @@ adaptive: {radii: [1/255, 2/255, 4/255, 8/255], steps: 10, test_images: 64}
 #   neighbours        LID's k
 #   reference_images  how many clean training images they compare with
 detect: {models: [resnet18, vit_tiny], layers: 5, neighbours: 20, reference_images: 600}
+
+# Runway databases, each written to data/airports/NAME.json.
+#   fictional, seed   how many airports to invent
+#   corners           or your own: {AIRPORT/RUNWAY: four [latitude, longitude, metres]}
+airports:
+  fictional: {fictional: 40, seed: 0}
+
+# Camera poses on the approach to runways.
+#   runways           a file: one from above, LARD's JSON, OurAirports' CSV or an apt.dat
+#   airports          which of its airports, as [LFBO, KATL/09R]; all by default
+#   per_runway        how many poses to sample inside `cone`
+#   cone              ranges; by default LARD's, {distance_nm: [0.08, 3], roll_deg: [-10, 10], ...}
+#   approach          in place of per_runway, a smooth flight: {fps: 30, crosswind_kt: 15, ...}
+#   camera            size, a field of view or a calibration, and the mounting
+#   earth             wgs84, or sphere for Earth Studio
+scenario:
+  cone:
+    runways: data/airports/fictional.json
+    per_runway: 40
+    camera: {width: 640, height: 384, fov_horizontal_deg: [30, 90]}
+
+# The renderer's built-in ground cover, written to data/ground.
+#   variants          how many tiles of each kind
+ground: {variants: 2}
+
+# Ground cover from your aerial photographs, each written to data/drape/NAME.
+#   path              a folder or an archive of them
+drape: {}
+
+# Rendered runway frames.
+#   scenario          a name from above
+#   ground            data/ground or data/drape/NAME
+#   light, weather    the odds of each condition; join kinds of weather with +
+#   strength          the range of the weather's strength, from 0 to 1
+#   cockpit           the share of frames with a nose or windscreen frame in view
+#   camera_effects    from 0, a perfect camera, to 1
+render:
+  rendered:
+    scenario: cone
+    ground: data/ground
+    light: {day: 8, dusk: 1, night: 1}
+    weather: {clear: 14, fog: 1, haze: 1, smoke: 1, rain: 1, snow: 1, fog+rain: 1}
+    strength: [0.1, 1]
+    cockpit: 0.5
+    camera_effects: 1
+
+# Your labelled runway frames: LARD, COCO, LabelMe, Pascal VOC or YOLO.
+#   path              a folder or an archive with the labels and the pictures
+#   classes           their class names to ours, as in {entrance: marker}
+footage: {}
+
+# Your frames or video with poses, from Earth Studio or a simulator; labelled by projection.
+#   path              a folder or an archive with the pose log or scenario, and the pictures
+#   runways           a file of runways, as for a scenario
+#   camera            the simulator's, as in {fov_horizontal_deg: 60}
+flights: {}

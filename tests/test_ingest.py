@@ -292,7 +292,9 @@ def test_inspect_lists_a_usable_source_and_refuses_others(tmp_path):
         "format": "class folders",
         "images": 12,
         "classes": {"a": 6, "b": 6},
+        "section": "ingest",
         "splits": {},
+        "subsets": {},
         "problems": [],
     }
     for path, cause in (

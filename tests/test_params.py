@@ -19,7 +19,7 @@ def test_every_profile_passes_the_check_and_keeps_the_comments(workspace, name):
     assert aerobust("profile", name).exit_code == 0
     stage("check")
     assert read_yaml(PARAMS)["profile"] == name
-    assert PARAMS.read_text().count("#") == profile_text("default").count("#")
+    assert PARAMS.read_text().count("\n#") == profile_text("default").count("\n#")
     assert not list(workspace.glob("*.bak"))
 
 
@@ -55,6 +55,15 @@ def test_numbers_as_people_type_them(text, value):
         ("path: data/generate/sar.zip", "path: ~/photos", "ingest.sar.path: .* does not expand ~"),
         ("  sar: {kind", "  radar: {kind", "ingest.sar.path: .* no entry of `generate`"),
         ("fit_images: 48", "fit_images: 0", "to fit the detector on"),
+        ("width: 320", "widht: 320", "scenario.cone.camera.widht: unknown key; .* 'width'"),
+        ("per_runway: 6", "cone: {}", "either per_runway"),
+        ("scenario: cone", "scenario: con", "render.rendered.scenario: .* 'cone'"),
+        ("fog+rain", "fog+hail", "no kind 'hail'"),
+        (
+            "ground: data/ground",
+            "ground: photos",
+            "render.rendered.ground: should be one of data/ground",
+        ),
         ("device: auto", "device: gpu", "device: should be 'auto', 'cpu' or 'cuda'"),
         ("device: auto", "device: auto\ndevice: cpu", "not valid YAML"),
     ],
@@ -85,6 +94,19 @@ def test_switching_profile_keeps_sources_and_saves_edits(workspace):
     aerobust("profile", "ucm")
     assert list(read_yaml(PARAMS)["ingest"]) == ["ucm", "mine"]
     assert Path("params.1.bak").read_bytes() == before
+
+
+def test_switching_profile_keeps_what_own_entries_need(workspace):
+    mine = {"scenario": "cone", "ground": "data/ground"}
+    edit_params(render={"mine": mine})
+    aerobust("profile", "ucm")
+    now = read_yaml(PARAMS)
+    assert (now["render"], list(now["scenario"]), list(now["airports"])) == (
+        {"mine": mine},
+        ["cone"],
+        ["fictional"],
+    )
+    stage("check")
 
 
 def test_an_unknown_profile_changes_nothing(workspace):

@@ -22,6 +22,7 @@ from pipeline.store.params import read_yaml
 from pipeline.store.results import COLUMN_TYPES
 from pipeline.store.shards import read_images
 from tests.helpers import ROOT, aerobust, edit_params, stage
+from tests.runway_files import flight, voc_frames
 
 STAGES = read_yaml(ROOT / "dvc.yaml")["stages"]
 ODD_CLASSES = {"tank": "<b>x", "truck": "=1+1", "dozer": "$\\oops$"}
@@ -79,7 +80,21 @@ def built(tmp_path_factory):
     shutil.unpack_archive(folder / "data/generate/sar.zip", folder / "my chips")
     for old, new in ODD_CLASSES.items():
         (folder / "my chips" / old).rename(folder / "my chips" / new)
-    edit_params(folder, ingest={"sar": {"path": "my chips"}})
+    voc_frames(folder / "my frames")
+    flight(folder / "my flight")
+    sources = {
+        "ingest": {"sar": {"path": "my chips"}},
+        "drape": {"mine": {"path": "my chips"}},
+        "footage": {"filmed": {"path": "my frames"}},
+        "flights": {
+            "flown": {
+                "path": "my flight",
+                "runways": "my flight/runways.json",
+                "camera": {"fov_horizontal_deg": 60},
+            }
+        },
+    }
+    edit_params(folder, **sources)
     assert {name.split("@")[0] for name in repro(folder)} == STAGES.keys() - {"download"}
     return folder
 
@@ -110,6 +125,28 @@ def test_editing_then_removing_an_attack(clone):
     }
     assert "deepfool" not in (clone / "reports/metrics.json").read_text()
     assert "deepfool on" not in (clone / "reports/index.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("sections", "studies"),
+    [
+        (["ingest"], {"frames"}),
+        (
+            ["render", "footage", "flights"],
+            {"recognition", "attack", "ensemble", "transfer", "adaptive", "detect", "guard"},
+        ),
+    ],
+)
+def test_either_lane_can_be_switched_off(clone, sections, studies):
+    for folder in (
+        ("data/frames",)
+        if "render" in sections
+        else ("data/ingest", "data/attack", "reports/detect")
+    ):
+        shutil.rmtree(clone / folder)
+    edit_params(clone, **{key: {} for key in sections})
+    assert repro(clone) == {"check", "report"}
+    assert set(pd.read_parquet(clone / "reports/results.parquet")["study"]) == studies
 
 
 def test_a_mistake_stops_repro_with_one_line_and_loses_nothing(clone):
@@ -164,7 +201,8 @@ def test_no_stage_can_go_stale(built, tmp_path, name):
         reduce(lambda node, part: node.setdefault(part, {}), parents, tracked)[last] = value
     YAML().dump(tracked, tmp_path / "params.yaml")
     if name == "check":
-        (tmp_path / "my chips").mkdir()
+        for source in built.glob("my *"):  # It looks only at whether they exist.
+            copy(source, tmp_path / source.name)
     done = shell(tmp_path, cell["cmd"])
     assert done.returncode == 0, done.stderr
     for out in cell["outs"]:

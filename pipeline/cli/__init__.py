@@ -1,7 +1,7 @@
 """The `aerobust` command. Each subcommand imports what it needs when it runs."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -15,6 +15,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+NewFolder = Annotated[Path, typer.Option(help="A folder that is new or empty.")]
+ExportFormat = Literal["yolo", "yolo-pose", "yolo-mask", "coco", "lard", "lard-v2", "earth-studio"]
 
 
 @app.command()
@@ -30,7 +32,10 @@ def profile(
 
 @app.command()
 def inspect(
-    path: Annotated[Path, typer.Argument(help="A folder, or a zip or tar archive.")],
+    path: Annotated[
+        Path,
+        typer.Argument(help="A folder, a zip or tar archive, or one file of labels or runways."),
+    ],
     as_json: AsJson = False,
 ) -> None:
     """Show what ingest would read there. Exits with 0 if it is usable."""
@@ -53,3 +58,58 @@ def classify(
 
     with one_line_errors():
         classify_files(inputs, dataset, as_json=as_json)
+
+
+@app.command()
+def project(
+    poses: Annotated[Path, typer.Argument(help="A CSV table of camera poses.")],
+    runways: Annotated[Path, typer.Option(help="LARD's JSON, OurAirports' CSV or an apt.dat.")],
+    earth: Annotated[
+        Literal["sphere", "wgs84"], typer.Option(help="sphere for Earth Studio; else wgs84.")
+    ],
+    out: Annotated[Path, typer.Option(help="The CSV file to write.")],
+    calibration: Annotated[
+        Path | None, typer.Option(help="An OpenCV calibration, in place of the camera columns.")
+    ] = None,
+) -> None:
+    """Add the runway's four corners, in pixels, to a table of poses."""
+    from pipeline.cli.projection import project_table
+
+    with one_line_errors():
+        project_table(poses, runways, earth, out, calibration)
+
+
+@app.command()
+def export(
+    name: Annotated[str, typer.Argument(help="A set of frames; for earth-studio, a scenario.")],
+    kind: Annotated[ExportFormat, typer.Option("--format")],
+    out: NewFolder,
+) -> None:
+    """Write runway frames, or a scenario, for another tool."""
+    from pipeline.cli import exporting
+
+    with one_line_errors():
+        exporting.export(name, kind, out)
+
+
+@app.command()
+def fly(
+    scenario: Annotated[str, typer.Argument(help="A name under `scenario` in params.yaml.")],
+    screenshots: Annotated[Path, typer.Option(help="X-Plane's Output/screenshots folder.")],
+    out: NewFolder,
+    host: str = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=1, max=65535)] = 49000,
+    visibility_m: Annotated[float, typer.Option(min=10, max=200_000)] = 40_000,
+    rain: Annotated[float, typer.Option(min=0, max=1)] = 0,
+    cloud_cover: Annotated[float, typer.Option(min=0, max=1)] = 0,
+    settle_s: Annotated[float, typer.Option(min=0, help="Wait before each screenshot.")] = 0.5,
+    load_s: Annotated[float, typer.Option(min=0, help="Wait for scenery at a new airport.")] = 20,
+    timeout_s: Annotated[float, typer.Option(min=0.1, help="Longest wait for X-Plane.")] = 60,
+) -> None:
+    """Take a screenshot at each pose of a scenario, in a running X-Plane 12."""
+    from pipeline.cli import exporting
+    from pipeline.export.xplane import Flying
+
+    with one_line_errors():
+        flying = Flying(screenshots, visibility_m, rain, cloud_cover, settle_s, load_s, timeout_s)
+        exporting.fly(scenario, out, host, port, flying)

@@ -39,6 +39,8 @@ class Decoded:
     """`8-bit`, `integer` (deeper than that) or `float`."""
     label: str | None = None
     """The class, where the file itself names one."""
+    orientation: int = 1
+    """The EXIF rotation that has been applied."""
 
 
 def is_image_name(path: Path) -> bool:
@@ -69,15 +71,16 @@ def _check_size(width: int, height: int) -> None:
 def _picture(content: bytes) -> Decoded:
     with Image.open(io.BytesIO(content), formats=FORMATS) as image:
         _check_size(*image.size)
+        orientation = image.getexif().get(0x0112, 1)
         if image.format == "PNG" and content[PNG_BIT_DEPTH_BYTE] == 16:
             # Pillow would keep only the high byte of a 16-bit colour PNG.
-            orientation = image.getexif().get(0x0112, 1)
             return _deep(imagecodecs.png_decode(content), orientation, has_alpha=True)
         ImageOps.exif_transpose(image, in_place=True)
-        if image.mode == "P":
-            return Decoded(np.asarray(image.convert("RGBA"))[..., :3], "8-bit")
-        mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
-        return Decoded(np.atleast_3d(np.asarray(image.convert(mode))), "8-bit")
+        # Pillow warns on taking a transparent palette straight to RGB.
+        mode = {"1": "L", "L": "L", "LA": "L", "P": "RGBA"}.get(image.mode, "RGB")
+        return Decoded(
+            np.atleast_3d(np.asarray(image.convert(mode)))[..., :3], "8-bit", None, orientation
+        )
 
 
 def _tiff(content: bytes) -> Decoded:

@@ -28,8 +28,8 @@ class Entry:
     split: str | None
 
 
-def list_images(root: Path) -> list[Path]:
-    """Sorted, without hidden files and litter, and without the previews beside raw chips."""
+def list_files(root: Path) -> list[Path]:
+    """Sorted, without hidden files and litter."""
 
     def refuse(error: OSError) -> None:
         raise error
@@ -42,10 +42,15 @@ def list_images(root: Path) -> list[Path]:
                 f"{Path(parent, links[0])} is a link to a folder, where DVC would miss changes: "
                 "move the folder there, or link its files"
             )
-        images = [p for f in files if not f.startswith(".") and is_image_name(p := Path(parent, f))]
-        chips = {path.stem for path in images if mstar.has_chip_name(path)}
-        found += [p for p in images if mstar.has_chip_name(p) or p.stem not in chips]
+        found += [Path(parent, name) for name in files if not name.startswith((".", "~$"))]
     return sorted(found, key=lambda path: _name(path, root))
+
+
+def list_images(root: Path) -> list[Path]:
+    """Without the previews that lie beside raw chips."""
+    images = [path for path in list_files(root) if is_image_name(path)]
+    chips = {path.with_suffix("") for path in images if mstar.has_chip_name(path)}
+    return [p for p in images if mstar.has_chip_name(p) or p.with_suffix("") not in chips]
 
 
 def _name(path: Path, root: Path) -> str:

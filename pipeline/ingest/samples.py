@@ -13,7 +13,7 @@ from pipeline.store.work import parallel_map
 
 def group_names(images: list[Surveyed], pattern: re.Pattern[str] | None) -> list[str]:
     """Each image's group: what `pattern` finds in its path. Groups that share a picture merge."""
-    names = [_group_of(image.entry.id, pattern) for image in images]
+    names = [group_of(image.entry.id, pattern) for image in images]
     merged_into: dict[str, str] = {}
 
     def final(name: str) -> str:
@@ -29,7 +29,7 @@ def group_names(images: list[Surveyed], pattern: re.Pattern[str] | None) -> list
     return [final(name) for name in names]
 
 
-def _group_of(image_id: str, pattern: re.Pattern[str] | None) -> str:
+def group_of(image_id: str, pattern: re.Pattern[str] | None) -> str:
     if pattern is None:
         return image_id
     if (match := pattern.search(image_id)) is None:

@@ -24,7 +24,7 @@ def assign_splits(
     shares = {name: share for name, share in wanted.items() if not (split == name).any()}
     free = split == "train"
     if free.any():
-        split[free] = _deal(index[free], {"train": 1 - sum(shares.values()), **shares}, rng)
+        split[free] = deal(index[free], {"train": 1 - sum(shares.values()), **shares}, rng)
 
     advice = "add images or groups, or change `split` in params.yaml"
     if untrained := sorted(set(index["label"]) - set(index.loc[split == "train", "label"])):
@@ -40,7 +40,7 @@ def assign_splits(
     return ordered.assign(rank=ordered.groupby("split").cumcount()).reset_index(drop=True)
 
 
-def _deal(index: pd.DataFrame, shares: dict[str, float], rng: np.random.Generator) -> list[str]:
+def deal(index: pd.DataFrame, shares: dict[str, float], rng: np.random.Generator) -> list[str]:
     """Hand each group, in random order, to the split that most lacks its classes."""
     group, label = pd.factorize(index["group"])[0], pd.factorize(index["label"])[0]
     order = np.argsort(group, kind="stable")
@@ -54,3 +54,25 @@ def _deal(index: pd.DataFrame, shares: dict[str, float], rng: np.random.Generato
         np.add.at(filled[home[number]], labels, 1)
     names = list(shares)
     return [names[i] for i in home[group]]
+
+
+def split_frames(
+    groups: list[str], given: list[str | None], *, test: float, validation: float
+) -> list[str]:
+    """Splits for runway frames. A source's own are kept; the rest are cut from whole groups.
+
+    With too few groups to fill them, frames go to the training split first and the test split next.
+    """
+    index = pd.DataFrame({"group": groups, "label": ""})
+    split = pd.Series(given, dtype="str")
+    if not (split == "test").any():
+        split = split.replace("validation", "test")  # As for class folders.
+    # A frame that no list names follows its group.
+    split = split.fillna(split.groupby(index["group"]).transform("first")).fillna("train")
+    wanted = {"test": test, "validation": validation}
+    shares = {name: share for name, share in wanted.items() if not (split == name).any()}
+    if (free := split == "train").any():
+        split[free] = deal(
+            index[free], {"train": 1 - sum(shares.values()), **shares}, np.random.default_rng(0)
+        )
+    return list(split)

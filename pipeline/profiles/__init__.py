@@ -3,6 +3,7 @@
 import io
 import re
 from importlib.resources import files
+from pathlib import PurePosixPath
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -17,7 +18,18 @@ BASES = {
     "ucm": "standard",
     "paper": "default",
 }
-SOURCE_SECTIONS = ("generate", "download", "ingest")
+SOURCE_SECTIONS = (
+    "generate",
+    "download",
+    "ingest",
+    "airports",
+    "scenario",
+    "drape",
+    "render",
+    "footage",
+    "flights",
+)
+Entries = dict[str, dict[str, Any]]
 # A top-level key with its indented lines. The comments above it stay where they are.
 SECTION = re.compile(r"^(\w+):.*\n(?:[ ].*\n)*", re.MULTILINE)
 
@@ -44,26 +56,46 @@ def _written_before(current: dict[str, Any]) -> dict[str, Any]:
     return _parse(profile_text(name if isinstance(name, str) and name in BASES else "default"))
 
 
+def _with_what_they_need(kept: Entries, available: Entries) -> Entries:
+    """Adds the entries that `kept` ones refer to, by a path under data/ or a scenario's name."""
+    for key in reversed(SOURCE_SECTIONS):  # An entry can only refer to an earlier section.
+        for entry in filter(lambda entry: isinstance(entry, dict), list(kept[key].values())):
+            paths = [PurePosixPath(value) for value in entry.values() if isinstance(value, str)]
+            needs = [(path.parent.name, path.stem) for path in paths] + [
+                ("scenario", str(entry.get("scenario")))
+            ]
+            for section, name in needs:
+                if name in available.get(section, {}):
+                    kept[section].setdefault(name, available[section][name])
+    return kept
+
+
 def switch(current: dict[str, Any], name: str) -> str:
     """The text of profile `name`, with the user's own sources from `current`.
 
-    A profile's own data set stays out if the user had removed it, or all such, in favour of theirs.
+    Built-in data that the user had removed stays out.
     """
     text, before = profile_text(name), _written_before(current)
     fresh = _parse(text)
     now = {
         key: value if isinstance(value := current.get(key), dict) else {} for key in SOURCE_SECTIONS
     }
-    own = {key: {k: v for k, v in now[key].items() if before[key].get(k) != v} for key in now}
-    removed = before["ingest"].keys() - now["ingest"].keys() if own["ingest"] else set()
-    if removed == before["ingest"].keys():
-        removed = fresh["ingest"].keys() - fresh["download"].keys()
     merged = {
-        key: {k: v for k, v in fresh[key].items() if k not in removed} | own[key] for key in now
+        key: {k: v for k, v in fresh[key].items() if k in now[key] or k not in before[key]}
+        | {k: v for k, v in now[key].items() if before[key].get(k) != v}
+        for key in now
     }
-    # An edited source still needs the entry that makes its archive.
-    for key in ("generate", "download"):
-        merged[key] = {k: v for k, v in now[key].items() if k in own["ingest"]} | merged[key]
+    if before["ingest"] and not before["ingest"].keys() & now["ingest"].keys():
+        merged["ingest"] = {
+            k: v
+            for k, v in merged["ingest"].items()
+            if k not in fresh["generate"] or k in now["ingest"]
+        }
+    used = {
+        key: {k: v for k, v in merged[key].items() if key != "generate" or v != fresh[key].get(k)}
+        for key in now
+    }
+    merged = _with_what_they_need(used, {key: now[key] | merged[key] for key in now})
 
     writer, changes = YAML(typ="safe", pure=True), io.StringIO()
     writer.default_flow_style, writer.sort_base_mapping_type_on_output = False, False  # type: ignore[assignment]

@@ -25,3 +25,18 @@ attack:
 transfer: {radii: [1/255, 2/255, 4/255, 8/255, 16/255], steps: 25, test_images: 2500}
 adaptive: {radii: [1/255, 2/255, 4/255, 8/255, 16/255], steps: 100, test_images: 2500}
 detect: {models: [resnet18, vit_b16], layers: 5, neighbours: 20, reference_images: 5000}
+airports:
+  fictional: {fictional: 56, seed: 0}
+scenario:
+  # LARD's camera, and about as many frames and airports as it has.
+  cone:
+    runways: data/airports/fictional.json
+    per_runway: 200
+    camera: {width: 2448, height: 2048, fov_vertical_deg: 33.507}
+  # AIRLAD's approach: 6,340 frames from 3 NM.
+  airlad:
+    runways: data/airports/fictional.json
+    airports: [X0-000]
+    approach: {start_nm: 3, glide_deg: 3, fps: 30, speed_kt: 51.1}
+    camera: {width: 1280, height: 720, fov_horizontal_deg: 30}
+ground: {variants: 4}

@@ -16,3 +16,11 @@ attack:
 transfer: {radii: [2/255, 8/255], steps: 3, test_images: 32}
 adaptive: {radii: [2/255, 8/255], steps: 3, test_images: 32}
 detect: {models: [cnn, vit], layers: 3, neighbours: 10, reference_images: 100}
+airports:
+  fictional: {fictional: 5, seed: 0}
+scenario:
+  cone:
+    runways: data/airports/fictional.json
+    per_runway: 6
+    camera: {width: 320, height: 192, fov_horizontal_deg: [30, 90]}
+ground: {variants: 1}

@@ -17,3 +17,11 @@ attack:
 transfer: {radii: [1/255, 2/255, 4/255, 8/255], steps: 10, test_images: 100}
 adaptive: {radii: [1/255, 2/255, 4/255, 8/255], steps: 20, test_images: 100}
 detect: {models: [resnet18, vit_tiny], layers: 5, neighbours: 20, reference_images: 1500}
+airports:
+  fictional: {fictional: 160, seed: 0}
+scenario:
+  cone:
+    runways: data/airports/fictional.json
+    per_runway: 50
+    camera: {width: 640, height: 384, fov_horizontal_deg: [30, 90]}
+ground: {variants: 4}

@@ -7,3 +7,6 @@ download:
     sha256: 06c539ef28703a58fb07bd2837991ac7c48b813b00bb12ac197efd813a18daeb
 ingest:
   ucm: {path: data/download/ucm}
+airports: {}
+scenario: {}
+render: {}

@@ -24,14 +24,14 @@ STYLE: dict[Any, Any] = {
 MAX_LABELLED_CLASSES = 45
 
 
-def _uri(png: bytes) -> str:
-    return "data:image/png;base64," + base64.b64encode(png).decode()
+def data_uri(content: bytes, kind: str = "png") -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
 
-def _saved(figure: Figure) -> str:
+def saved(figure: Figure) -> str:
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", dpi=130, metadata={"Software": None})
-    return _uri(buffer.getvalue())
+    return data_uri(buffer.getvalue())
 
 
 def _error_bars(rows: pd.DataFrame) -> list[pd.Series]:
@@ -74,7 +74,7 @@ def attack_success(dataset: Dataset) -> str:
     figure.legend(
         *axes.get_legend_handles_labels(), loc="outside lower center", ncols=2, frameon=False
     )
-    return _saved(figure)
+    return saved(figure)
 
 
 @mpl.rc_context(STYLE)
@@ -124,7 +124,7 @@ def accuracy_by_radius(dataset: Dataset) -> str:
     figure.legend(
         *axes.get_legend_handles_labels(), loc="outside lower center", ncols=5, frameon=False
     )
-    return _saved(figure)
+    return saved(figure)
 
 
 @mpl.rc_context(STYLE)
@@ -156,7 +156,7 @@ def confusion(dataset: Dataset, model: str) -> str:
                 size=7,
             )
     axes.set(title=model, xlabel="predicted", ylabel="true")
-    return _saved(figure)
+    return saved(figure)
 
 
 def pictures(failure: Failure) -> list[str]:
@@ -169,4 +169,4 @@ def pictures(failure: Failure) -> list[str]:
             failure.adversarial,
             np.interp(change, (-reach, reach), (0, 255)).astype(np.uint8),
         ]
-    return [_uri(encode_png(pixels)) for pixels in shown]
+    return [data_uri(encode_png(pixels)) for pixels in shown]

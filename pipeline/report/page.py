@@ -4,9 +4,10 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from pipeline.report import figures, tables
+from pipeline.report import figures, frame_figures, tables
 from pipeline.report.dataset import Dataset
 from pipeline.report.findings import findings
+from pipeline.report.frame_sets import FrameSet, frame_findings, quality_table
 
 # Each attack, and the smallest profile that runs it.
 PROFILE_WITH = {
@@ -38,14 +39,18 @@ def _left_out(params: dict[str, Any], datasets: list[Dataset]) -> list[str]:
     return notes
 
 
-def render_page(params: dict[str, Any], datasets: list[Dataset]) -> str:
+def render_page(params: dict[str, Any], datasets: list[Dataset], frame_sets: list[FrameSet]) -> str:
     environment = Environment(
         loader=PackageLoader("pipeline.report", ""), autoescape=True, undefined=StrictUndefined
     )
     return environment.get_template("page.html").render(
         params=params,
         datasets=datasets,
-        left_out=_left_out(params, datasets),
+        frame_sets=frame_sets,
+        frame_findings=frame_findings,
+        quality_table=quality_table,
+        frame_figures=frame_figures,
+        left_out=_left_out(params, datasets) if datasets else [],
         findings=findings,
         tables=tables,
         figures=figures,

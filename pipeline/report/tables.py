@@ -37,7 +37,7 @@ class Table:
     folded: bool = False
 
 
-def _cell(estimate: Estimate | None, scale: float = 100, digits: int = 1) -> Cell:
+def cell(estimate: Estimate | None, scale: float = 100, digits: int = 1) -> Cell:
     if estimate is None:
         return Cell("none")
     value, low, high = (
@@ -59,7 +59,7 @@ def accuracy_table(dataset: Dataset) -> Table:
     rows = [
         [
             Cell(model, dataset.params["train"].get(model, {}).get("architecture", "")),
-            _cell(dataset.get("recognition", "accuracy", model=model)),
+            cell(dataset.get("recognition", "accuracy", model=model)),
             Cell(f"{dataset.get('recognition', 'parameters', model=model).value / 1e6:.2f}"),
             Cell(f"{dataset.get('recognition', 'flops', model=model).value / 1e9:.2f}"),
             *[_paper(in_paper[model])] * compared,
@@ -87,11 +87,11 @@ def attack_table(dataset: Dataset) -> Table:
             [
                 Cell(f"{attack} on {victim}", _budget(dataset, attack)),
                 *(
-                    _cell(dataset.find(study, metric, **keys))
+                    cell(dataset.find(study, metric, **keys))
                     for study, metric in product(["attack", "ensemble"], ["asr", "success_rate"])
                 ),
-                _cell(dataset.find("attack", "median_linf", **keys), 255, 0),
-                _cell(dataset.find("attack", "median_l2", **keys), 1, 2),
+                cell(dataset.find("attack", "median_linf", **keys), 255, 0),
+                cell(dataset.find("attack", "median_l2", **keys), 1, 2),
             ]
         )
     return Table(
@@ -121,7 +121,7 @@ def radius_table(dataset: Dataset) -> Table:
         [
             Cell(f"aimed at {aim}"),
             *(
-                _cell(dataset.find(study, "accuracy", model=ENSEMBLE, condition=aim, level=r))
+                cell(dataset.find(study, "accuracy", model=ENSEMBLE, condition=aim, level=r))
                 for r in radii
             ),
         ]
@@ -141,12 +141,12 @@ def detection_tables(dataset: Dataset) -> list[Table]:
     tables = []
     for metric, title in DETECTION_METRICS.items() if attacks else []:
         rows = [
-            [Cell(label), *(_cell(dataset.detection("detect", metric, a, name)) for a in attacks)]
+            [Cell(label), *(cell(dataset.detection("detect", metric, a, name)) for a in attacks)]
             for name, label in DETECTORS.items()
         ]
         if metric == "aupr":
             chance = (
-                _cell(dataset.detection("detect", "base_rate", a, "combined")) for a in attacks
+                cell(dataset.detection("detect", "base_rate", a, "combined")) for a in attacks
             )
             rows.append([Cell("Chance"), *chance])
         if any(in_paper := [published.detection(dataset, metric, attack) for attack in attacks]):
@@ -180,7 +180,7 @@ def detection_tables(dataset: Dataset) -> list[Table]:
                 f"examples against {victim}",
             ),
             *(
-                _cell(
+                cell(
                     dataset.find(
                         "detect", "auroc", attack=a, defense=name, model=network, condition=victim
                     )
@@ -202,9 +202,9 @@ def guard_table(dataset: Dataset) -> Table:
     rows = [
         [
             Cell(attack, "" if attack in fitted else "few or none of its examples in the fit"),
-            _cell(dataset.detection("guard", "auroc", attack, "combined")),
+            cell(dataset.detection("guard", "auroc", attack, "combined")),
             *(
-                _cell(dataset.detection("guard", metric, attack, "extended"))
+                cell(dataset.detection("guard", metric, attack, "extended"))
                 for metric in ("auroc", "detection_rate", "false_alarm_rate")
             ),
         ]

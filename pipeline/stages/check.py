@@ -2,11 +2,36 @@
 
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from pipeline.recognition.precision import choose_device
 from pipeline.recognition.zoo import look_up
-from pipeline.stages import attack, detect, download, generate, ingest, split, train, transfer
-from pipeline.stages.workspace import TOP_LEVEL, output, params, run, section, settings
+from pipeline.stages import (
+    airports,
+    attack,
+    detect,
+    download,
+    drape,
+    flights,
+    footage,
+    generate,
+    ground,
+    ingest,
+    render,
+    scenario,
+    split,
+    train,
+    transfer,
+)
+from pipeline.stages.workspace import (
+    FRAME_SECTIONS,
+    TOP_LEVEL,
+    output,
+    params,
+    run,
+    section,
+    settings,
+)
 from pipeline.store.errors import InputError, about, warn
 from pipeline.store.files import write_json
 from pipeline.store.params import nearest, refuse_unknown
@@ -16,15 +41,33 @@ LIBRARIES = [
     "adversarial-robustness-toolbox",
     "imagecodecs",
     "numpy",
+    "opencv-python",
     "pandas",
     "pillow",
     "pyarrow",
+    "pymap3d",
     "scikit-learn",
     "scipy",
     "tifffile",
     "timm",
     "torch",
     "torchvision",
+]
+SOURCES: dict[str, Any] = {
+    "generate": generate.Generated,
+    "download": download.Download,
+    "ingest": ingest.Source,
+    "airports": airports.Airports,
+    "scenario": scenario.Planned,
+    "drape": drape.Drape,
+    "render": render.Rendered,
+    "footage": footage.Footage,
+    "flights": flights.Flights,
+}
+# The report depends on these folders, so they must exist even when a lane is switched off.
+GATHERED_FOLDERS = [
+    *(f"data/{name}" for name in ("ingest", "split", "attack", "frames")),
+    *(f"reports/{name}" for name in ("evaluate", "ensemble", "transfer", "adaptive", "detect")),
 ]
 
 
@@ -48,25 +91,49 @@ def check_params() -> None:
 
 
 def _check_sources() -> None:
-    for name in section("generate"):
-        settings(generate.Generated, "generate", name)
-    for name in section("download"):
-        settings(download.Download, "download", name)
-    made = [
-        *map(generate.archive_path, section("generate")),
-        *map(download.file_path, section("download")),
+    entries = {
+        key: {name: settings(kind, key, name) for name in section(key)}
+        for key, kind in SOURCES.items()
+    }
+    made = {
+        *map(generate.archive_path, entries["generate"]),
+        *map(download.file_path, entries["download"]),
+        *map(airports.database_path, entries["airports"]),
+    }
+    grounds = [
+        output("data", "ground"),
+        *(output("data", "drape", name) for name in entries["drape"]),
     ]
-    for name in section("ingest"):
-        path = settings(ingest.Source, "ingest", name).path
-        is_stale_output = path.parent in (output("data", "generate"), output("data", "download"))
-        if path not in made and (is_stale_output or not path.exists()):
-            cause = (
-                "is made by no entry of `generate` or `download`"
-                if is_stale_output
-                else "does not exist"
+    for key, named in entries.items():
+        for name, entry in named.items():
+            for setting, value in entry:
+                if isinstance(value, Path) and setting != "ground" and value not in made:
+                    _check_path(f"{key}.{name}.{setting}", value)
+    for name, entry in entries["render"].items():
+        if entry.scenario not in entries["scenario"]:
+            hint = nearest(entry.scenario, entries["scenario"])
+            raise InputError(
+                f"render.{name}.scenario: '{entry.scenario}' is not under `scenario`; {hint}"
             )
-            advice = "; DVC does not expand ~" if str(path).startswith("~") else ""
-            raise InputError(f"ingest.{name}.path: {path} {cause}{advice}")
+        if entry.ground not in grounds:
+            raise InputError(
+                f"render.{name}.ground: should be one of {', '.join(map(Path.as_posix, grounds))}"
+            )
+    for name in entries["airports"]:
+        airports.runways_of(name)
+    settings(ground.Ground, "ground")
+    if not entries["ingest"] and not any(entries[key] for key in FRAME_SECTIONS):
+        raise InputError(
+            f"there is nothing to study: add an entry under ingest, {', '.join(FRAME_SECTIONS)}"
+        )
+
+
+def _check_path(where: str, path: Path) -> None:
+    if path.parent in (output("data", stage) for stage in ("generate", "download", "airports")):
+        raise InputError(f"{where}: {path} is made by no entry of `{path.parent.name}`")
+    if not path.exists():
+        advice = "; DVC does not expand ~" if str(path).startswith("~") else ""
+        raise InputError(f"{where}: {path} does not exist{advice}")
 
 
 def _check_models() -> None:
@@ -95,6 +162,9 @@ def main() -> None:
     # Without build tags such as +cpu, so that teammates on other hardware share a cache.
     versions = {library: version(library).split("+")[0] for library in LIBRARIES}
     write_json(Path("data/check.json"), versions)
+    for folder in map(Path, GATHERED_FOLDERS):
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / ".keep").touch()
 
 
 if __name__ == "__main__":

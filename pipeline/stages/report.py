@@ -9,15 +9,18 @@ import pandas as pd
 
 from pipeline.report.dataset import Dataset, Failure
 from pipeline.report.findings import headlines
+from pipeline.report.frame_sets import FrameSet, example_ids, measure, result_rows
 from pipeline.report.page import render_page
 from pipeline.report.plot_data import plot_files
-from pipeline.stages.workspace import output, run, section
+from pipeline.stages.workspace import FRAME_SECTIONS, output, run, section
 from pipeline.store.files import atomic, atomic_folder, read_table, write_json, write_table
-from pipeline.store.results import ENSEMBLE, mean_over_seeds, read_results
+from pipeline.store.frames import read_frames, read_labels
+from pipeline.store.results import ENSEMBLE, mean_over_seeds, read_results, results_table
 from pipeline.store.shards import read_images, shard_facts
 
 SECTIONS = ("profile", "seeds", "ingest", "train", "victims", "ensemble", "attack", "detect")
 CLEAN_FAILURES_SHOWN = 6
+FRAMES_SHOWN = 12
 
 
 def _result_folders(name: str, seed: int, params: dict[str, Any]) -> Iterator[Path]:
@@ -81,23 +84,30 @@ def _dataset(name: str, results: pd.DataFrame, params: dict[str, Any]) -> Datase
     )
 
 
+def _frame_set(name: str) -> FrameSet:
+    folder = output("data", "frames", name)
+    measures = measure(read_labels(folder))
+    examples = list(read_frames(folder, example_ids(measures, FRAMES_SHOWN)))
+    return FrameSet(name, shard_facts(folder), measures, examples)
+
+
 def main() -> None:
     params = {key: section(key) for key in SECTIONS}
     cells = product(params["ingest"], params["seeds"])
-    results = pd.concat(
-        read_results(folder) for cell in cells for folder in _result_folders(*cell, params)
-    )
-    means = mean_over_seeds(results)
+    tables = [read_results(folder) for cell in cells for folder in _result_folders(*cell, params)]
+    means = mean_over_seeds(pd.concat([results_table([]), *tables]))
     datasets = [_dataset(name, means, params) for name in params["ingest"]]
-    page = render_page(params, datasets)
+    frame_sets = [_frame_set(name) for key in FRAME_SECTIONS for name in section(key)]
+    page = render_page(params, datasets, frame_sets)
 
-    write_table(
-        Path("reports/results.parquet"),
-        pd.concat([results, means]) if len(params["seeds"]) > 1 else results,
-    )
-    write_json(
-        Path("reports/metrics.json"), {"recognition": {d.name: headlines(d) for d in datasets}}
-    )
+    tables += [means] * (len(params["seeds"]) > 1)
+    tables.append(results_table(row for frames in frame_sets for row in result_rows(frames)))
+    write_table(Path("reports/results.parquet"), pd.concat(tables))
+    metrics = {
+        "recognition": {dataset.name: headlines(dataset) for dataset in datasets},
+        "frames": {frames.name: len(frames.measures) for frames in frame_sets},
+    }
+    write_json(Path("reports/metrics.json"), metrics)
     with atomic_folder(Path("reports/plots")) as folder:
         for dataset in datasets:
             for relative_path, records in plot_files(dataset):

@@ -1,15 +1,17 @@
 """Divides a data set into training, validation and test images."""
 
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import model_validator
 
-from pipeline.ingest.splits import assign_splits
+from pipeline.ingest.splits import assign_splits, split_frames
 from pipeline.stages.workspace import output, run, settings
 from pipeline.store.errors import about, warn
 from pipeline.store.files import write_table
 from pipeline.store.params import Positive, Settings
 from pipeline.store.shards import read_index
+
+SplitName = Literal["train", "validation", "test"]
 
 
 class Split(Settings):
@@ -23,6 +25,16 @@ class Split(Settings):
                 "test and validation are shares, such as 0.2, and must add up to less than 1"
             )
         return self
+
+
+def frame_splits(groups: list[str], given: list[str | None], all_in: SplitName | None) -> list[str]:
+    """For the stages that write runway frames, which are split once, whatever the seed."""
+    shares = settings(Split, "split")
+    return (
+        [all_in] * len(groups)
+        if all_in
+        else split_frames(groups, given, test=shares.test, validation=shares.validation)
+    )
 
 
 def main(dataset: str, seed: str) -> None:

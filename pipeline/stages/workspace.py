@@ -17,6 +17,8 @@ PARAMS_FILE = Path("params.yaml")
 # Names become folders, DVC stage names and words of a shell command.
 Name = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$", max_length=60)]
 ImageSide = Annotated[Count, Field(ge=16, le=1024)]
+# All of these write to data/frames, so that later stages need not know where frames came from.
+FRAME_SECTIONS = ("render", "footage", "flights")
 TOP_LEVEL: dict[str, Any] = {
     "profile": str,
     "device": Literal["auto", "cpu", "cuda"],
@@ -24,9 +26,12 @@ TOP_LEVEL: dict[str, Any] = {
     "image_px": ImageSide,
     "victims": Annotated[list[Name], Field(min_length=1)],
     "ensemble": Annotated[dict[Name, Positive], Field(min_length=1)],
-    **dict.fromkeys(["generate", "download"], dict[Name, Any]),
-    **dict.fromkeys(["ingest", "train", "attack"], Annotated[dict[Name, Any], Field(min_length=1)]),
-    **dict.fromkeys(["split", "transfer", "adaptive", "detect"], dict[str, Any]),
+    **dict.fromkeys(
+        ["generate", "download", "ingest", "airports", "scenario", "drape", *FRAME_SECTIONS],
+        dict[Name, Any],
+    ),
+    **dict.fromkeys(["train", "attack"], Annotated[dict[Name, Any], Field(min_length=1)]),
+    **dict.fromkeys(["split", "transfer", "adaptive", "detect", "ground"], dict[str, Any]),
 }
 
 

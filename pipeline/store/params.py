@@ -6,7 +6,15 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
@@ -39,6 +47,12 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
+    @model_validator(mode="before")
+    @classmethod
+    def _knows_every_key(cls, given: object) -> object:
+        refuse_unknown(given if isinstance(given, dict) else [], cls.model_fields, ".")
+        return given
+
 
 def nearest(word: object, choices: Iterable[str]) -> str:
     """A hint that names the valid choice closest to a misspelt one."""
@@ -55,9 +69,6 @@ def refuse_unknown(keys: Iterable[object], known: Iterable[str], prefix: str) ->
 
 def checked(kind: type[Checked], value: object, where: str) -> Checked:
     """`value` as a `kind`, or an error that names the key at fault under `where`."""
-    is_section = isinstance(kind, type) and issubclass(kind, Settings)
-    if is_section and isinstance(value, dict):
-        refuse_unknown(value, kind.model_fields, f"{where}.")  # type: ignore[attr-defined]
     try:
         return TypeAdapter(kind).validate_python(value)
     except ValidationError as error:
@@ -70,7 +81,8 @@ def checked(kind: type[Checked], value: object, where: str) -> Checked:
             message = "should hold `key: value` settings"
         elif not isinstance(first["input"], dict):
             message += f" (got {first['input']!r})"
-        raise InputError(f"{key}: {message}") from None
+        # A message about an unknown key carries on from its section's name.
+        raise InputError(key + ("" if message.startswith(".") else ": ") + message) from None
 
 
 def read_yaml(path: Path) -> dict[str, Any]:

@@ -52,9 +52,12 @@ def as_results(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.reindex(columns=list(COLUMN_TYPES)).astype(COLUMN_TYPES)
 
 
+def results_table(result_rows: Iterable[Row], **shared_keys: object) -> pd.DataFrame:
+    return as_results(pd.DataFrame([{**DEFAULT_KEYS, **shared_keys, **row} for row in result_rows]))
+
+
 def write_results(folder: Path, result_rows: Iterable[Row], **shared_keys: object) -> None:
-    frame = pd.DataFrame([{**DEFAULT_KEYS, **shared_keys, **row} for row in result_rows])
-    write_table(folder / "results.parquet", as_results(frame))
+    write_table(folder / "results.parquet", results_table(result_rows, **shared_keys))
 
 
 def read_results(folder: Path) -> pd.DataFrame:

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from itertools import chain, count, islice
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -50,32 +50,42 @@ def decode_png(encoded: bytes) -> Pixels:
     return np.atleast_3d(np.asarray(Image.open(io.BytesIO(encoded)))).transpose(2, 0, 1)
 
 
-def write_shards(folder: Path, samples: Iterable[Sample], facts: dict[str, Any]) -> None:
-    """Stream `samples` into `folder`; every shard carries `facts`."""
-    schema = SCHEMA.with_metadata(stamp(facts))
-    remaining = iter(samples)
+def write_rows(
+    folder: Path,
+    rows: Iterable[dict[str, Any]],
+    schema: pa.Schema,
+    facts: dict[str, Any],
+    rows_per_group: int,
+) -> None:
+    """Stream `rows` into shards in `folder`; every shard carries `facts`."""
+    schema = schema.with_metadata(stamp(facts))
+    remaining = iter(rows)
     for number in count():
         if (first := next(remaining, None)) is None:
             return
         shard = chain([first], islice(remaining, IMAGES_PER_SHARD - 1))
         with pq.ParquetWriter(folder / f"images-{number:05d}.parquet", schema) as writer:
-            while rows := [asdict(sample) for sample in islice(shard, IMAGES_PER_ROW_GROUP)]:
-                writer.write_table(pa.Table.from_pylist(rows, schema))
+            while group := list(islice(shard, rows_per_group)):
+                writer.write_table(pa.Table.from_pylist(group, schema))
 
 
-def _shards(folder: Path) -> list[Path]:
+def write_shards(folder: Path, samples: Iterable[Sample], facts: dict[str, Any]) -> None:
+    write_rows(folder, map(vars, samples), SCHEMA, facts, IMAGES_PER_ROW_GROUP)
+
+
+def shard_paths(folder: Path) -> list[Path]:
     if not (paths := sorted(folder.glob("images-*.parquet"))):
         raise InputError(f"{folder} holds no images: run `dvc repro` or `dvc pull`")
     return paths
 
 
 def shard_facts(folder: Path) -> dict[str, Any]:
-    return table_facts(_shards(folder)[0])
+    return table_facts(shard_paths(folder)[0])
 
 
 def read_index(folder: Path) -> pd.DataFrame:
     """Every column but the images."""
-    tables = [read_table(path, SCHEMA.names[:-1]) for path in _shards(folder)]
+    tables = [read_table(path, SCHEMA.names[:-1]) for path in shard_paths(folder)]
     return pd.concat(tables, ignore_index=True)
 
 
@@ -90,7 +100,7 @@ def read_images(folder: Path, ids: Sequence[str]) -> Pixels:
         return np.empty(shape, np.uint8)
     with TemporaryFile() as backing:
         images = np.memmap(backing, np.uint8, "w+", shape=shape)
-    for path in _shards(folder):
+    for path in shard_paths(folder):
         for batch in pq.ParquetFile(path).iter_batches(
             IMAGES_PER_ROW_GROUP, columns=["id", "image"]
         ):

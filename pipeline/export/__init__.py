@@ -1,0 +1,1 @@
+"""Frames and scenarios in the formats of other tools."""

@@ -1,0 +1,1 @@
+"""Readers for runway databases, labelled runway frames and simulator flights."""

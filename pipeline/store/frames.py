@@ -1,0 +1,122 @@
+"""Runway frames as Parquet shards: one schema, whatever the source."""
+
+import io
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, NotRequired, TypedDict
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+from PIL import Image
+
+from pipeline.store.files import read_table
+from pipeline.store.shards import shard_paths, write_rows
+
+LABELS = ("runway", "marker", "centerline", "number")
+FRAMES_PER_ROW_GROUP = 32
+DEPTH_STEPS_PER_E_FOLD = 1000
+
+
+class Object(TypedDict):
+    label: str
+    box: list[float]
+    """x0, y0, x1, y1 of the part that is in the picture."""
+    corners: NotRequired[list[float] | None]
+    """x, y of far left, far right, near right, near left, in the picture or not; or NaN."""
+    runway: NotRequired[str | None]
+    size_m: NotRequired[list[float] | None]
+    """A runway's length and width."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Frame:
+    id: str
+    image: bytes = b""
+    width: int = 0
+    height: int = 0
+    objects: list[Object] = field(default_factory=list)
+    labelled: list[str] = field(default_factory=lambda: ["runway"])
+    """The labels that the source gives. Only for these does no box mean no object."""
+    split: str | None = None
+    group: str = ""
+    subset: str | None = None
+    airport: str | None = None
+    runway: str | None = None
+    """The one being approached."""
+    time_s: float | None = None
+    time_to_landing_s: float | None = None
+    pose: list[float] | None = None
+    """The camera's latitude, longitude, altitude, yaw, pitch and roll."""
+    path: list[float] | None = None
+    """Distance in NM, then vertical, lateral, crab, pitch and roll angles. NaN where unknown."""
+    camera: list[float] | None = None
+    """fx, fy, cx, cy, then any distortion coefficients."""
+    light: str | None = None
+    weather: str | None = None
+    weather_strength: float | None = None
+    visibility_m: float | None = None
+    clear_image: bytes | None = None
+    """The same frame without its weather."""
+    depth: bytes | None = None
+
+
+_NUMBERS = pa.list_(pa.float64())
+_OBJECT = pa.struct(
+    {
+        "label": pa.string(),
+        "box": _NUMBERS,
+        "corners": _NUMBERS,
+        "runway": pa.string(),
+        "size_m": _NUMBERS,
+    }
+)
+PICTURE_COLUMNS = ("image", "clear_image", "depth")
+_TYPES = {
+    **dict.fromkeys(PICTURE_COLUMNS, pa.binary()),
+    **dict.fromkeys(["width", "height"], pa.int32()),
+    **dict.fromkeys(
+        ["time_s", "time_to_landing_s", "weather_strength", "visibility_m"], pa.float64()
+    ),
+    **dict.fromkeys(["pose", "path", "camera"], _NUMBERS),
+    "objects": pa.list_(_OBJECT),
+    "labelled": pa.list_(pa.string()),
+}
+SCHEMA = pa.schema(
+    [(column.name, _TYPES.get(column.name, pa.string())) for column in fields(Frame)]
+)
+
+
+def write_frames(folder: Path, frames: Iterable[Frame], facts: dict[str, Any]) -> None:
+    write_rows(folder, map(vars, frames), SCHEMA, facts, FRAMES_PER_ROW_GROUP)
+
+
+def read_frames(folder: Path, ids: Iterable[str] | None = None) -> Iterator[Frame]:
+    """In stored order, a few in memory at a time."""
+    wanted = None if ids is None else set(ids)
+    for shard in map(pq.ParquetFile, shard_paths(folder)):
+        for group in range(shard.num_row_groups):
+            if wanted is None or wanted.intersection(
+                shard.read_row_group(group, ["id"])["id"].to_pylist()
+            ):
+                rows = shard.read_row_group(group).to_pylist()
+                yield from (Frame(**row) for row in rows if wanted is None or row["id"] in wanted)
+
+
+def read_labels(folder: Path) -> Iterator[pd.DataFrame]:
+    """Each shard without its pictures."""
+    columns = [name for name in SCHEMA.names if name not in PICTURE_COLUMNS]
+    return (read_table(path, columns) for path in shard_paths(folder))
+
+
+def quantise_depth(range_m: NDArray[np.float32]) -> NDArray[np.uint16]:
+    """Logarithmic, in steps of 0.1%; stored as a 16-bit PNG at half the frame's size."""
+    return np.asarray((np.log(range_m) * DEPTH_STEPS_PER_E_FOLD + 0.5).clip(0, 65535), np.uint16)
+
+
+def decode_depth(encoded: bytes) -> NDArray[np.float32]:
+    """Metres from the camera to what each pixel shows."""
+    return np.exp(np.asarray(Image.open(io.BytesIO(encoded)), np.float32) / DEPTH_STEPS_PER_E_FOLD)
