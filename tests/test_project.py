@@ -53,6 +53,8 @@ def corners(folder, *arguments, **options):
             width="2,448", airport=AIRPORT.lower(), runway=RUNWAY.lstrip("0")
         ).to_csv(index=False),
         lambda t: t.to_csv(index=False).replace(",", ", ").replace(" -", " \u2212"),
+        lambda t: t.assign(width="2.448", height="2\u00a0048").to_csv(sep=";", decimal=","),
+        lambda t: t.assign(note="1,5").to_csv(),
         lambda t: t[:2].to_csv(index=False) + t[2:].to_csv(index=False),
     ],
 )

@@ -139,7 +139,7 @@ def test_markings_are_brighter_inside_their_boxes_than_beside_them(tiles, seed):
     assert checked == {"marker", "centerline", "number"}
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [s for s in range(9) if fictional_airports(1, s).keys[0][1] > "1"])
 def test_the_designator_reads_the_right_way_round(tiles, seed):
     camera = {"width": 1280, "height": 768, "fov_horizontal_deg": 12}
     planned = scenario(seed, camera=camera, cone=fixed(0.1, 25, pitch_deg=-43))
@@ -148,12 +148,13 @@ def test_the_designator_reads_the_right_way_round(tiles, seed):
     x0, y0, x1, y1 = np.round(box).astype(int)
     digits = pixels(frame.image).mean(2)[y0:y1, x0:x1]
     digits = digits[: round(0.4 * len(digits))] if len(frame.runway) > 2 else digits
-    last = digits if x1 - x0 < 0.6 * len(digits) else digits[:, -round(digits.shape[1] / 2.75) :]
-    seen = cv2.resize(last, (80, 240)).ravel()
-    assert (
-        max("0123456789", key=lambda digit: np.corrcoef(seen, glyph(digit).ravel())[0, 1])
-        == frame.runway[1]
-    )
+    side = round(digits.shape[1] / 2.75)
+
+    def read(picture):
+        seen = cv2.resize(picture, (80, 240)).ravel()
+        return max("0123456789", key=lambda digit: np.corrcoef(seen, glyph(digit).ravel())[0, 1])
+
+    assert read(digits[:, :side]) + read(digits[:, -side:]) == frame.runway[:2]
 
 
 @given(st.floats(300, 5000), st.floats(10, 80), st.sampled_from(["faa", "icao"]))

@@ -1,5 +1,7 @@
 """The `aerobust` command. Each subcommand imports what it needs when it runs."""
 
+import io
+import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -17,6 +19,12 @@ app = typer.Typer(
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 NewFolder = Annotated[Path, typer.Option(help="A folder that is new or empty.")]
 ExportFormat = Literal["yolo", "yolo-pose", "yolo-mask", "coco", "lard", "lard-v2", "earth-studio"]
+
+
+@app.callback()
+def _print_any_name() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 @app.command()

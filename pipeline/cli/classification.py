@@ -23,6 +23,8 @@ from pipeline.store.work import parallel_map, progress
 
 def _choose_dataset(name: str | None) -> str:
     names: list[str] = list(section("ingest"))
+    if not names:
+        raise InputError("ingest: is empty in params.yaml, so there is no classifier")
     if name is None and len(names) > 1:
         raise InputError(f"choose whose models to use with --dataset: {', '.join(names)}")
     if name is not None and name not in names:

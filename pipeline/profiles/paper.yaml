@@ -1,4 +1,4 @@
-# The UAV paper's models, budgets and ten repeats, for a GPU. Add its data sets under `ingest`.
+# The papers' models, budgets and sizes, for a GPU. Add their data sets under `ingest`.
 profile: paper
 seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
 image_px: 224
@@ -27,6 +27,7 @@ adaptive: {radii: [1/255, 2/255, 4/255, 8/255, 16/255], steps: 100, test_images:
 detect: {models: [resnet18, vit_b16], layers: 5, neighbours: 20, reference_images: 5000}
 airports:
   fictional: {fictional: 56, seed: 0}
+  unseen: {fictional: 1, seed: 1}
 scenario:
   # LARD's camera, and about as many frames and airports as it has.
   cone:
@@ -35,8 +36,16 @@ scenario:
     camera: {width: 2448, height: 2048, fov_vertical_deg: 33.507}
   # AIRLAD's approach: 6,340 frames from 3 NM.
   airlad:
-    runways: data/airports/fictional.json
-    airports: [X0-000]
+    runways: data/airports/unseen.json
     approach: {start_nm: 3, glide_deg: 3, fps: 30, speed_kt: 51.1}
     camera: {width: 1280, height: 720, fov_horizontal_deg: 30}
 ground: {variants: 4}
+render:
+  rendered:
+    scenario: cone
+    ground: data/ground
+    light: {day: 8, dusk: 1, night: 1}
+    weather: {clear: 14, fog: 1, haze: 1, smoke: 1, rain: 1, snow: 1, fog+rain: 1}
+  airlad_rain: {scenario: airlad, ground: data/ground, weather: {rain: 1}, strength: [0.6, 0.6], cockpit: 0, split: test}
+  airlad_fog: {scenario: airlad, ground: data/ground, weather: {fog: 1}, strength: [0.6, 0.6], cockpit: 0, split: test}
+  airlad_snow: {scenario: airlad, ground: data/ground, weather: {snow: 1}, strength: [0.6, 0.6], cockpit: 0, split: test}

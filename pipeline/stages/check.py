@@ -81,6 +81,24 @@ def check_params() -> None:
     _check_sources()
     settings(split.Split, "split")
     _check_models()
+    if section("ingest"):
+        _check_study()
+
+
+def _check_study() -> None:
+    models = section("train")
+    lists = {
+        "victims": section("victims"),
+        "ensemble": list(section("ensemble")),
+        "detect.models": settings(detect.Detect, "detect").models,
+    }
+    for key, names in lists.items():
+        for name in names:
+            if name not in models:
+                raise InputError(f"{key}: '{name}' is not under `train`; {nearest(name, models)}")
+    for key, values in {**lists, "seeds": section("seeds")}.items():
+        if len(set(values)) < len(values):
+            raise InputError(f"{key}: lists a value twice")
     for name in section("attack"):
         for note in attack.plan(name).notes:
             warn(note)
@@ -137,24 +155,12 @@ def _check_path(where: str, path: Path) -> None:
 
 
 def _check_models() -> None:
-    for name in (models := section("train")):
+    for name in section("train"):
         if name == ENSEMBLE:
             raise InputError(f"train.{name}: the report keeps this name for the ensemble")
         architecture = settings(train.Model, "train", name).architecture
         with about(f"train.{name}.architecture"):
             look_up(architecture)
-    lists = {
-        "victims": section("victims"),
-        "ensemble": list(section("ensemble")),
-        "detect.models": settings(detect.Detect, "detect").models,
-    }
-    for key, names in lists.items():
-        for name in names:
-            if name not in models:
-                raise InputError(f"{key}: '{name}' is not under `train`; {nearest(name, models)}")
-    for key, values in {**lists, "seeds": section("seeds")}.items():
-        if len(set(values)) < len(values):
-            raise InputError(f"{key}: lists a value twice")
 
 
 def main() -> None:

@@ -30,7 +30,7 @@ TOP_LEVEL: dict[str, Any] = {
         ["generate", "download", "ingest", "airports", "scenario", "drape", *FRAME_SECTIONS],
         dict[Name, Any],
     ),
-    **dict.fromkeys(["train", "attack"], Annotated[dict[Name, Any], Field(min_length=1)]),
+    **dict.fromkeys(["train", "attack"], dict[Name, Any]),
     **dict.fromkeys(["split", "transfer", "adaptive", "detect", "ground"], dict[str, Any]),
 }
 

@@ -4,6 +4,7 @@ import io
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,8 @@ DELIMITERS = ",;\t|"
 MAX_TITLE_LINES = 20
 MAX_BYTES = 2**30
 BLANKS = ["", "nan", "NaN", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None"]
+OTHER_MARK = {".": ",", ",": "."}
+SPACES = " \u00a0\u202f"
 FORMULA = r"^[=+\-@\t\r]"
 
 
@@ -72,13 +75,9 @@ class Sheet:
         """(rows, columns), with NaN for a blank unless they are `required`."""
         if required:
             self.require(columns)
-        texts = {c: self.cells[c].str.replace("\u2212", "-") for c in columns if c in self}
-        texts = {
-            c: text.mask(text.isin(BLANKS), "nan")
-            for c, text in self._with_decimal_points(texts).items()
-        }
         values = np.full((len(self.cells), len(columns)), np.nan)
-        for column, text in texts.items():
+        for column in filter(self.__contains__, columns):
+            text = self._plain_number(column)
             self.refuse(
                 column,
                 ~text.str.fullmatch(r"nan|[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,2})?"),
@@ -90,30 +89,54 @@ class Sheet:
             self.refuse(column, (text == "nan") & required, "should be a number")
         return values
 
-    def _with_decimal_points(self, texts: dict[str, pd.Series]) -> dict[str, pd.Series]:
-        """One table has one decimal mark; the other can only group thousands."""
-        if not any(text.str.contains(",", regex=False).any() for text in texts.values()):
-            return texts
-
-        def grouped(text: pd.Series, mark: str, other: str) -> pd.Series:
-            return text.str.fullmatch(rf"[+-]?[1-9]\d{{0,2}}([{mark}]\d{{3}})+([{other}]\d*)?")
-
-        def decides(mark: str, other: str) -> bool:
-            numeric = rf"[+-]?[\d{other}]*[{mark}]\d+([eE][+-]?\d+)?"
-            return any(
-                (self.cells[c].str.fullmatch(numeric) & ~grouped(self.cells[c], mark, other)).any()
-                for c in self.cells
-            )
-
-        mark, other = (",", ".") if decides(",", ".") else (".", ",")
-        for column, text in texts.items():
-            doubtful = text.str.contains(other, regex=False) & ~(
-                grouped(text, other, mark) & decides(mark, other)
-            )
+    def pixel_counts(self, columns: list[str], *, required: bool = True) -> NDArray[np.float64]:
+        values = self.numbers(columns, required=required)
+        for column, counts in zip(columns, values.T, strict=True):
             self.refuse(
-                column, doubtful, "is ambiguous: use one decimal mark, and none for thousands"
+                column, (counts < 1) | (counts % 1 > 0), "should be a whole number of pixels"
             )
-        return {c: text.str.replace(other, "").str.replace(mark, ".") for c, text in texts.items()}
+        return values
+
+    def _shows_decimal(self, mark: str) -> bool:
+        """Whether some cell can only be read with this decimal mark."""
+        other = OTHER_MARK[mark]
+        return any(
+            (
+                text.str.fullmatch(rf"[+-]?[\d{other}{SPACES}]*[{mark}]\d+([eE][+-]?\d+)?")
+                & ~_is_grouped(text, mark)
+            ).any()
+            for _, column in self.cells.items()
+            if len(
+                text := column[column.str.contains(mark, regex=False)].str.replace("\u2212", "-")
+            )
+        )
+
+    @cached_property
+    def _decimal_mark(self) -> str:
+        """A table has one, for all its columns; the other mark can only group thousands."""
+        return "," if self._shows_decimal(",") and not self._shows_decimal(".") else "."
+
+    def _plain_number(self, column: str) -> pd.Series:
+        mark, other = self._decimal_mark, OTHER_MARK[self._decimal_mark]
+        text = self.cells[column].str.replace("\u2212", "-")
+        if (marked := text.str.contains(f"[{other}{SPACES}]")).any():
+            is_grouped = _is_grouped(text, SPACES) | (
+                _is_grouped(text, other) & self._shows_decimal(mark)
+            )
+            is_numeric = text.str.fullmatch(rf"[-+\d.,{SPACES}]+")
+            self.refuse(
+                column,
+                marked & is_numeric & ~is_grouped,
+                "is ambiguous: use one decimal mark, and none for thousands",
+            )
+            text = text.str.replace(f"[{other}{SPACES}]", "", regex=True)
+        return text.str.replace(mark, ".").mask(text.isin(BLANKS), "nan")
+
+
+def _is_grouped(text: pd.Series, marks: str) -> pd.Series:
+    """Whether each cell is a number with these marks between its thousands."""
+    decimal = OTHER_MARK.get(marks, ".,")
+    return text.str.fullmatch(rf"[+-]?[1-9]\d{{0,2}}([{marks}]\d{{3}})+([{decimal}]\d*)?")
 
 
 def _find_header(

@@ -41,9 +41,8 @@ def _rows(sheet: Sheet, version: str) -> Iterator[tuple[str, Frame, int]]:
     blank = np.isnan(corners).reshape(-1, 8)
     for column, missing in zip(columns, blank.T, strict=True):
         sheet.refuse(column, missing & ~blank.all(1), "should be a number")
-    facts = sheet.numbers(
-        ["width", "height", "watermark_height", "time_to_landing"], required=False
-    )
+    sizes = np.nan_to_num(sheet.pixel_counts(["width", "height"], required=False)).astype(int)
+    watermarks, seconds = sheet.numbers(["watermark_height", "time_to_landing"], required=False).T
     attitude = sheet.numbers(["yaw", "pitch", "roll"], required=False) - (0, LEVEL_PITCH_DEG, 0)
     position = sheet.numbers(
         next((names for names in POSITIONS if names[0] in sheet), POSITIONS[0]), required=False
@@ -67,7 +66,7 @@ def _rows(sheet: Sheet, version: str) -> Iterator[tuple[str, Frame, int]]:
     for row, texts in enumerate(zip(*(sheet.text(name).tolist() for name in names), strict=True)):
         image, airport, runway, kind, origin, weather, night, in_cone = texts
         airport, runway = runway_key(airport, runway)
-        width, height, watermark = np.nan_to_num(facts[row, :3]).astype(int).tolist()
+        width, height = sizes[row].tolist()
         objects = (
             []
             if blank[row].all()
@@ -86,13 +85,13 @@ def _rows(sheet: Sheet, version: str) -> Iterator[tuple[str, Frame, int]]:
             subset=_subset(kind, origin),
             airport=airport or None,
             runway=None if in_cone.upper() == "OUT_OF_ODD" else runway or None,
-            time_to_landing_s=None if np.isnan(facts[row, 3]) else facts[row, 3],
+            time_to_landing_s=None if np.isnan(seconds[row]) else seconds[row],
             pose=None if np.isnan(position[row]).any() else [*position[row], *attitude[row]],
             path=_optional(path[row]),
             light="night" if night.lower() in ("true", "1", "1.0", "yes") else "day",
             weather=weather.lower() or "clear",
         )
-        yield image, frame, watermark
+        yield image, frame, int(np.nan_to_num(watermarks[row]))
 
 
 def _lateral_deg(path: Floats, corners: list[float] | None, roll_deg: float) -> float:

@@ -68,17 +68,9 @@ def check_poses(sheet: Sheet, poses: Floats, columns: list[str]) -> None:
 
 def read_cameras(sheet: Sheet) -> Floats:
     """(rows, 3), in the order of CAMERA_COLUMNS."""
-    values = sheet.numbers(CAMERA_COLUMNS)
-    sheet.refuse(
-        CAMERA_COLUMNS[0],
-        (values[:, 0] <= 0) | (values[:, 0] >= 180),
-        "should lie between 0 and 180",
-    )
-    for column, size_px in zip(CAMERA_COLUMNS[1:], values[:, 1:].T, strict=True):
-        sheet.refuse(
-            column, (size_px < 1) | (size_px % 1 > 0), "should be a whole number of pixels"
-        )
-    return values
+    fov_deg = sheet.numbers(CAMERA_COLUMNS[:1])
+    sheet.refuse(CAMERA_COLUMNS[0], abs(fov_deg[:, 0] - 90) >= 90, "should lie between 0 and 180")
+    return np.hstack([fov_deg, sheet.pixel_counts(CAMERA_COLUMNS[1:])])
 
 
 def is_data_txt(path: Path) -> bool:
