@@ -23,7 +23,9 @@ benchmark-attacks: .venv/installed
 benchmark-runways: .venv/installed
 	.venv/bin/python -m benchmarks.runways $(ARGS)
 
+# ultralytics asks for the OpenCV build that needs libGL, which servers often lack.
 .venv/installed: pyproject.toml constraints.txt
 	test -d .venv || $(PYTHON) -m venv .venv
 	.venv/bin/pip install --constraint constraints.txt --editable '.[test]'
+	.venv/bin/pip install --constraint constraints.txt --force-reinstall --no-deps opencv-python-headless
 	touch $@

@@ -71,7 +71,11 @@ def test_export_then_ingest_gives_the_same_labels(workspace, rendered, kind):
                 inside = ((corners >= 0) & (corners <= (320, 192))).all(1, keepdims=True)
                 outside += not inside.all()
                 if kind == "yolo-mask" and not inside.all():
-                    assert same["corners"] is None  # Where the picture's edge cuts it is no corner.
+                    # Where the picture's edge cuts the outline is no corner.
+                    read = np.reshape(same["corners"] or [], (-1, 2))
+                    assert all(
+                        np.isnan(xy[0]) or abs(corners - xy).sum(1).min() < 1e-3 for xy in read
+                    )
                 else:
                     expected = np.where(inside | (kind != "yolo-pose"), corners, np.nan)
                     np.testing.assert_allclose(
@@ -231,6 +235,26 @@ def test_voc_with_its_own_classes_and_split_lists(workspace, capsys):
         "marker",
     ]
     assert "needs corners" in aerobust("export", "mine", "--format", "lard", "--out", "out").output
+
+
+def test_a_missing_frame_is_not_taken_from_another_video(workspace):
+    for video in "ab":
+        for number in range(2):
+            save(workspace / f"set/{video}/{number}.png", noise(0))
+            voc(workspace / f"set/{video}/{number}.xml", (20, 20), [("runway", (1, 2, 9, 9))])
+    Path("set/a/1.png").unlink()
+    assert [frame.id for frame in ingested("footage", "set", skip_unreadable=True)] == [
+        "a/0.png",
+        "b/0.png",
+        "b/1.png",
+    ]
+
+
+@pytest.mark.parametrize("kind", ["coco", "yolo-mask"])
+def test_a_box_written_as_a_polygon_gives_no_corners(workspace, kind):
+    ingested("footage", voc_frames(workspace / "voc"))
+    aerobust("export", "mine", "--format", kind, "--out", "out")
+    assert {frame.objects[0]["corners"] for frame in ingested("footage", "out")} == {None}
 
 
 @pytest.mark.parametrize("orientation", [5, 6, 7, 8])

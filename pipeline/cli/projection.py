@@ -20,8 +20,8 @@ CORNER_COLUMNS = [f"{corner}_{axis}" for corner in CORNERS for axis in "xy"]
 def project_table(
     source: Path, database: Path, earth: Earth, out: Path, calibration: Path | None
 ) -> None:
-    if out.is_dir() or (out.exists() and any(map(out.samefile, [source, database]))):
-        raise InputError(f"--out: {out} is a folder or one of the inputs; name another file")
+    if out.exists() and (not out.is_file() or any(map(out.samefile, [source, database]))):
+        raise InputError(f"--out: {out} is one of the inputs, or no plain file; name another")
     needed = ["airport", "runway", *POSE_COLUMNS, *([] if calibration else CAMERA_COLUMNS)]
     sheet, runways = read_sheet(source, needed), read_runways(database)
     sheet.require(needed)
@@ -52,4 +52,4 @@ def project_table(
         if key not in CORNER_COLUMNS
     }
     added = map(pd.Series, np.round(pixels.reshape(-1, 8).T, 4))
-    write_sheet(out, columns | dict(zip(CORNER_COLUMNS, added, strict=True)))
+    write_sheet(out.resolve(), columns | dict(zip(CORNER_COLUMNS, added, strict=True)))

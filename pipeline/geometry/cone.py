@@ -57,7 +57,7 @@ class Cone(Settings):
     def sample(self, count: int, rng: np.random.Generator) -> Floats:
         """Uniform in each angle. Near distances come more often: the view changes faster there."""
         shares = rng.random((count, 6))
-        shares[:, 0] **= 2
+        shares[:, 0] **= 1.5
         low, high = self.bounds
         return low + shares * (high - low)
 

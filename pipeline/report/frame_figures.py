@@ -6,7 +6,8 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from PIL import Image, ImageDraw
+from matplotlib.ticker import LogLocator, NullLocator
+from PIL import Image, ImageDraw, ImageOps
 
 from pipeline.geometry.cone import PATH_COLUMNS, positions_from_paths
 from pipeline.report.figures import STYLE, data_uri, saved
@@ -16,33 +17,47 @@ from pipeline.store.frames import Frame
 SHOWN_WIDTH_PX = 640
 SUPERSAMPLING = 2
 COLOURS = {"runway": "#ff2d55", "marker": "#00e5ff", "centerline": "#ffe600", "number": "#4dff4d"}
-MIN_SHOWN_MARK_PX = 3
+LINE_PX = 3
 MAX_POINTS = 4000
 MAX_AIRPORT_BARS = 25
 
 
-def with_labels_drawn(frame: Frame) -> str:
-    """A runway with corners gets its outline, and a dot at its near left corner."""
-    scale = SUPERSAMPLING * SHOWN_WIDTH_PX / frame.width
-    picture = (
-        Image.open(io.BytesIO(frame.image))
-        .convert("RGB")
-        .resize((round(scale * frame.width), round(scale * frame.height)))
-    )
-    pen = ImageDraw.Draw(picture)
+def _window(
+    picture: Image.Image, frame: Frame, box: tuple[float, float, float, float], width_px: int
+) -> Image.Image:
+    """Part of the picture with its labels. A runway's outline has a dot at its near left corner."""
+    scale = SUPERSAMPLING * width_px / (box[2] - box[0])
+    size = SUPERSAMPLING * width_px, round(scale * (box[3] - box[1]))
+    shown = picture.resize(size, Image.Resampling.BICUBIC, box)
+    pen = ImageDraw.Draw(shown)
     for found in reversed(frame.objects):
-        box, colour = scale * np.array(found["box"]), COLOURS[found["label"]]
-        corners = scale * np.array(found.get("corners") or [np.nan] * 8).reshape(4, 2)
+        outline, colour = (
+            scale * (np.reshape(found["box"], (2, 2)) - box[:2]),
+            COLOURS[found["label"]],
+        )
+        corners = scale * (np.reshape(found.get("corners") or [np.nan] * 8, (4, 2)) - box[:2])
         if (abs(corners) < 1e5).all():
-            pen.polygon(corners.ravel().tolist(), outline=colour, width=SUPERSAMPLING)
-            pen.circle(corners[3].tolist(), 2.5 * SUPERSAMPLING, colour)
-        elif (
-            found["label"] == "runway"
-            or min(box[2:] - box[:2]) >= MIN_SHOWN_MARK_PX * SUPERSAMPLING
-        ):
-            pen.rectangle(box.tolist(), outline=colour, width=SUPERSAMPLING)
+            pen.line(corners[[0, 1, 2, 3, 0]].ravel().tolist(), colour, LINE_PX)
+            pen.circle(corners[3].tolist(), 1.7 * LINE_PX, colour)
+        elif found["label"] == "runway" or np.diff(outline, axis=0).min() >= 2 * LINE_PX:
+            pen.rectangle(outline.ravel().tolist(), outline=colour, width=LINE_PX)
+    return shown.reduce(SUPERSAMPLING)
+
+
+def with_labels_drawn(frame: Frame) -> str:
+    """A small runway is shown again, enlarged, in the corner."""
+    picture = Image.open(io.BytesIO(frame.image)).convert("RGB")
+    shown = _window(picture, frame, (0, 0, frame.width, frame.height), SHOWN_WIDTH_PX)
+    for found in [found for found in frame.objects if found["label"] == "runway"][:1]:
+        low, high = np.reshape(found["box"], (2, 2))
+        if (side := 1.6 * max(12, *(high - low))) < min(frame.width / 5, frame.height):
+            left, top = ((low + high - side) / 2).clip(0, (frame.width - side, frame.height - side))
+            inset = _window(
+                picture, frame, (left, top, left + side, top + side), SHOWN_WIDTH_PX // 4
+            )
+            shown.paste(ImageOps.expand(inset, 2, "white"))
     buffer = io.BytesIO()
-    picture.reduce(SUPERSAMPLING).save(buffer, "JPEG", quality=85, subsampling=0)
+    shown.save(buffer, "JPEG", quality=85, subsampling=0)
     return data_uri(buffer.getvalue(), "jpeg")
 
 
@@ -67,7 +82,12 @@ def _histogram(axes: Axes, frames: FrameSet, column: str, title: str, *, log: bo
                     histtype="step",
                     color=f"C{number}",
                 )
-    axes.set(title=title, ylabel="% of frames", xscale="log" if log and len(values) else "linear")
+        if log:
+            axes.set_xscale("log")
+            axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low < 100 else (1,)))
+            axes.xaxis.set_major_formatter("{x:g}")
+            axes.xaxis.set_minor_locator(NullLocator())
+    axes.set(title=title, ylabel="% of frames")
 
 
 @mpl.rc_context(STYLE)

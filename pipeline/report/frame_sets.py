@@ -135,7 +135,7 @@ def quality_table(frames: FrameSet) -> Table:
         body.append(
             [
                 Cell(split, "" if subset == "none" else subset),
-                Cell(f"{len(part)}", f"{part['group'].nunique()} groups"),
+                Cell(f"{len(part)}", f"groups: {part['group'].nunique()}"),
                 cell(found["runway_in_view"]),
                 *(
                     cell(found.get(f"median_{name}"), 1, 0 if "area" in name else 2)

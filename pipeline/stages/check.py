@@ -170,7 +170,7 @@ def main() -> None:
     write_json(Path("data/check.json"), versions)
     for folder in map(Path, GATHERED_FOLDERS):
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / ".keep").touch()
+        (folder / ".keep").write_bytes(b"\n")  # DVC warns of an empty file.
 
 
 if __name__ == "__main__":

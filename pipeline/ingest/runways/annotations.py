@@ -103,9 +103,7 @@ def _coco_object(annotation: dict[str, Any], label: str) -> Object:
     points = np.array(
         polygons[0] if isinstance(polygons, list) and polygons else [], float
     ).reshape(-1, 2)
-    # Some tools write a box again as a polygon; those are not a runway's corners.
-    is_the_box = box and len(np.unique(points[:, 0])) == len(np.unique(points[:, 1])) == 2
-    return outlined(label, points[:0] if is_the_box else points, box=box)
+    return outlined(label, points, box=box)
 
 
 def read_coco(source: Source) -> Listing | None:

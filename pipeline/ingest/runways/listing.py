@@ -73,6 +73,10 @@ class Source:
             found[_folded((path.stem,))[0]].append(path)
         return found
 
+    @cached_property
+    def _image_folders(self) -> set[tuple[str, ...]]:
+        return {_folded((path.parent.name,)) for path in self.images}
+
     def name(self, path: Path) -> str:
         return unicodedata.normalize("NFC", path.relative_to(self.root).as_posix())
 
@@ -84,6 +88,10 @@ class Source:
         parts = _folded(PureWindowsPath(written.strip()).parts) or ("",)
         stem, suffix = Path(parts[-1]).stem, Path(parts[-1]).suffix
         candidates = self._by_stem.get(stem if suffix in SUFFIXES else parts[-1], [])
+        # Videos number their frames alike: a missing picture must not be found in another's folder.
+        folder = (*_folded(label_file.parent.relative_to(self.root).parts), *parts[:-1])[-1:]
+        if folder in self._image_folders:
+            candidates = [path for path in candidates if _folded((path.parent.name,)) == folder]
         if len(candidates) < 2:
             return next(iter(candidates), None)
         around = _folded(label_file.parent.parts)

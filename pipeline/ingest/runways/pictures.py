@@ -95,6 +95,13 @@ def _moved(
     box = bounding_box(clip_to_picture(outline, width, height))
     if not (box[2:] > box[:2]).all():
         return None
+    if corners is not None and not found.get("size_m"):
+        # A point that a tool has pinned to the picture's edge is no corner; nor are a box's.
+        on_edge = (np.minimum(abs(corners), abs(corners - (width, height))) < 1e-3).any(1)
+        is_a_box = (
+            all(len(np.unique(axis)) == 2 for axis in corners.T) and not np.isnan(corners).any()
+        )
+        corners = None if is_a_box or on_edge.all() else np.where(on_edge[:, None], np.nan, corners)
     return found | {
         "box": box.tolist(),
         "corners": None if corners is None else corners.ravel().tolist(),

@@ -28,7 +28,17 @@ SYNONYMS = {"centreline": "centerline", "marking": "marker", "designator": "numb
 
 
 def list_labelled(source: Source) -> Listing | None:
-    return next((listing for read in LABELLED_READERS if (listing := read(source))), None)
+    listing = next((listing for read in LABELLED_READERS if (listing := read(source))), None)
+    if (
+        listing
+        and not source.only
+        and (bare := sorted({*source.images} - {item.path for item in listing.items}))
+    ):
+        listing.notes.append(
+            f"{len(bare)} pictures have no labels and are passed over, such as "
+            f"{source.name(bare[0])}"
+        )
+    return listing
 
 
 def list_flights(source: Source, recording: flights.Recording) -> Listing | None:

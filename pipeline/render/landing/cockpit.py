@@ -112,4 +112,4 @@ def draw_cockpit(shape: tuple[int, int], daylight: Daylight, rng: Rng) -> Pictur
         cv2.convertScaleAbs(patch(1.7, (24, 20), rng), alpha=26, beta=215), SHAPE, cv2.INTER_CUBIC
     )
     layer = cv2.multiply(layer, cv2.cvtColor(sheen, cv2.COLOR_GRAY2RGBA), scale=1 / 255)
-    return resized(cv2.blur(layer, (3, 3)), shape)
+    return resized(cv2.GaussianBlur(layer, (0, 0), 1.3), shape)
