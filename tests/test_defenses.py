@@ -110,7 +110,9 @@ def test_each_detector_reads_only_its_own_scores_and_keeps_its_false_alarms(sign
             pytest.approx(1, abs=0.02) if informed else pytest.approx(0.5, abs=0.07)
         )
         if informed:
-            # Threshold and rate each rest on 400 images: a standard error of 1.5 points.
+            # Four deviations apart, so a threshold halfway errs on 2.3% of each kind.
+            assert found["false_alarm_rate"].value < 0.05 < 0.93 < found["detection_rate"].value
+        else:  # Threshold and rate each rest on 400 images: a standard error of 1.5 points.
             assert found["false_alarm_rate"].value == pytest.approx(0.05, abs=0.045)
 
 

@@ -37,7 +37,7 @@ def can_fit(chosen: pd.DataFrame) -> bool:
 
 
 def fit(signals: Signals, values: Tensor, chosen: pd.DataFrame) -> dict[tuple[int, str], Detector]:
-    """Each detector, with its threshold at 5% false alarms on held-out clean images."""
+    """Each detector, with a threshold for at most 5% false alarms on held-out clean images."""
     adversarial = (chosen["kind"] == "adversarial").to_numpy()
     is_clean = (chosen["kind"] == "clean").to_numpy()
     rows = Rows(
@@ -48,7 +48,9 @@ def fit(signals: Signals, values: Tensor, chosen: pd.DataFrame) -> dict[tuple[in
 
     def detector(members: list[Linear]) -> Detector:
         held_out = mean_log_odds(torch.tensor(np.stack([m.held_out[is_clean] for m in members], 1)))
-        threshold = held_out.quantile(1 - FALSE_ALARM_RATE, interpolation="higher")
+        # Never below the paper's probability of one half. Where attacks stand well apart, a
+        # threshold that hugs the clean images would flag any slight change of scene or sensor.
+        threshold = held_out.quantile(1 - FALSE_ALARM_RATE, interpolation="higher").clamp(min=0)
         weight = torch.tensor(np.stack([member.weight for member in members]))
         return Detector(
             signals, weight, torch.tensor([member.bias for member in members]), threshold

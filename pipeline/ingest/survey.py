@@ -114,7 +114,7 @@ def cautions(found: Survey) -> list[str]:
     ]
     if copies:
         notes.append(
-            f"{len(copies)} images repeat another's pixels, such as {copies[0]}; "
+            f"identical images: {len(copies)}, such as {copies[0]}; "
             "copies never stand on both sides of a split"
         )
     return notes

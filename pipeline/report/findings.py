@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from pipeline.metrics.detection import FALSE_ALARM_RATE
 from pipeline.report.dataset import Dataset
 from pipeline.store.results import ENSEMBLE, Estimate
 
@@ -92,14 +93,21 @@ def _detected(dataset: Dataset) -> list[str]:
         )
     if caught := _by_attack(dataset, "guard", "detection_rate", "extended"):
         hardest = min(caught, key=caught.__getitem__)
-        false_alarms = _by_attack(dataset, "guard", "false_alarm_rate", "extended")[hardest]
-        sentences.append(
-            "The one detector that aerobust classify uses flags at least "
-            f"{caught[hardest]:.1%} of each "
-            f"attack's successful examples (least for {hardest}), and {false_alarms:.1%} "
-            "of the clean "
-            "images behind those. No attack here knows of the detector; one that does may evade it."
+        on_clean = (
+            dataset.detection("guard", "false_alarm_rate", a, "extended") for a in dataset.attacks
         )
+        false_alarms = max(filter(None, on_clean), key=lambda estimate: estimate.n)
+        sentences.append(
+            f"The one detector that aerobust classify uses flags at least {caught[hardest]:.1%} of "
+            f"each attack's successful examples (least for {hardest}), and {percent(false_alarms)} "
+            "of clean images. No attack here knows of the detector; one that does may evade it."
+        )
+        if false_alarms.ci_low > FALSE_ALARM_RATE:
+            sentences.append(
+                f"That is more than the {FALSE_ALARM_RATE:.0%} that its threshold allows on "
+                "validation images, so those are unlike the test images. Give the source a "
+                "validation folder from a separate flight or collection."
+            )
     return sentences
 
 

@@ -54,7 +54,7 @@ def accuracy_table(dataset: Dataset) -> Table:
     in_paper = {model: published.accuracy(dataset, model) for model in dataset.models}
     compared = any(in_paper.values())
     members = ", ".join(
-        f"{name} (weight {weight})" for name, weight in dataset.params["ensemble"].items()
+        f"{name} (weight {weight:g})" for name, weight in dataset.params["ensemble"].items()
     )
     rows = [
         [
@@ -212,7 +212,7 @@ def guard_table(dataset: Dataset) -> Table:
     ]
     return Table(
         "One detector for all attacks",
-        "The extended detector that aerobust classify uses. Its threshold was set for 5% "
+        "The extended detector that aerobust classify uses. Its threshold was set for at most 5% "
         "false alarms "
         "on validation images.",
         [
