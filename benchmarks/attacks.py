@@ -1,6 +1,7 @@
 """Our attacks beside ART, torchattacks and Foolbox, on this workspace's trained victims."""
 
 import random
+import sys
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -24,8 +25,10 @@ PAPER_ATTACKS = ["fgsm", "bim", "cw", "deepfool", "square", "hopskipjump"]
 MIN_TIMED_SECONDS = 3
 
 
-def timed(runner: Runner, images: Tensor, labels: Tensor, batch_size: int) -> tuple[Tensor, float]:
-    """The result and images a second. A short run is repeated, and its median taken."""
+def timed(
+    runner: Runner, images: Tensor, labels: Tensor, batch_size: int
+) -> tuple[Tensor, float, int]:
+    """The result, images a second, and the runs made: a short one is repeated for a median."""
     seconds: list[float] = []
     while sum(seconds) < MIN_TIMED_SECONDS:
         torch.manual_seed(0)
@@ -35,7 +38,7 @@ def timed(runner: Runner, images: Tensor, labels: Tensor, batch_size: int) -> tu
         parts = zip(images.split(batch_size), labels.split(batch_size), strict=True)
         result = torch.cat([runner(*part).detach().cpu() for part in parts])
         seconds.append(time.perf_counter() - start)
-    return result.to(images), len(images) / float(np.median(seconds))
+    return result.to(images), len(images) / float(np.median(seconds)), len(seconds)
 
 
 @torch.no_grad()
@@ -61,10 +64,10 @@ def compare(
         with model.register_forward_pre_hook(
             lambda _, inputs, seen=seen: seen.append(len(inputs[0]))
         ):
-            peers[peer] = timed(runner, images[:count], labels[:count], BATCH_SIZE)
-        queries.append(sum(seen) // count)
+            *peers[peer], runs = timed(runner, images[:count], labels[:count], BATCH_SIZE)
+        queries.append(sum(seen) // (count * runs))
     settings = case.settings | ({"queries": min(queries)} if method == "hopskipjump" else {})
-    ours, our_rate = timed(
+    ours, our_rate, _ = timed(
         partial(attack, model, method=method, **settings), images, labels, len(images)
     )
     for peer, (theirs, rate) in peers.items():
@@ -82,11 +85,11 @@ def compare(
         }
 
 
-def main(dataset: str = "", images: int = 100, only: str = "") -> None:
+def main(dataset: str = "", images: int = 100, only: str = "", victim: str = "") -> None:
     """Prints a table for each victim. `only` lists attacks, with commas."""
     study = Study(dataset or next(iter(section("ingest"))), section("seeds")[0])
     candidates = study.images("test", 2 * images)
-    for name, model in study.models(section("victims")).items():
+    for name, model in study.models([victim] if victim else section("victims")).items():
         right = (logits_of(model, candidates.pixels).argmax(1) == candidates.labels).nonzero()[
             :images, 0
         ]
@@ -95,8 +98,16 @@ def main(dataset: str = "", images: int = 100, only: str = "") -> None:
         rows = []
         for method, case in cases(model, clean.shape[1:], len(model.blueprint.classes)).items():
             if not only or method in only.split(","):
-                rows += compare(model, method, case, clean, labels)
-                print(f"{name}: {method} done", flush=True)
+                for row in compare(model, method, case, clean, labels):
+                    rows.append(row)
+                    print(
+                        name,
+                        *(
+                            f"{k}={v:.3g}" if isinstance(v, float) else f"{k}={v}"
+                            for k, v in row.items()
+                        ),
+                        file=sys.stderr,
+                    )
         table = pd.DataFrame(rows)
         print(
             f"\n{name}; rates in images a "

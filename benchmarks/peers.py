@@ -64,6 +64,16 @@ def cases(model: nn.Module, shape: tuple[int, ...], class_count: int) -> dict[st
     def fool(made: Any, **options: Any) -> Runner:
         return lambda images, labels: made.run(wrapped, images, labels, **options)
 
+    def foolbox_hopskipjump(images: Tensor, labels: Tensor) -> Tensor:
+        """It raises where its own start fails; those images start from one of another class."""
+        starts = foolbox.attacks.LinearSearchBlendedUniformNoiseAttack(steps=50).run(
+            wrapped, images, labels
+        )
+        failed = wrapped(starts).argmax(1) == labels
+        starts[failed] = images[(labels[failed, None] != labels).int().argmax(1)]
+        made = foolbox.attacks.HopSkipJumpAttack(steps=HOPSKIPJUMP_STEPS)
+        return made.run(wrapped, images, labels, starting_points=starts)
+
     iterated = {"eps": EPS, "step_size": STEP}
     return {
         "fgsm": Case(
@@ -120,7 +130,7 @@ def cases(model: nn.Module, shape: tuple[int, ...], class_count: int) -> dict[st
             {},
             {
                 "ART": art(evasion.HopSkipJump, max_iter=HOPSKIPJUMP_STEPS),
-                "Foolbox": fool(foolbox.attacks.HopSkipJumpAttack(steps=HOPSKIPJUMP_STEPS)),
+                "Foolbox": foolbox_hopskipjump,
             },
             {"ART": 8},
         ),

@@ -256,6 +256,26 @@ def test_dvc_shows_metrics_and_plots(built):
     assert {name.split("/")[2] for name in plots["data"]} == {"confusion", "attacks", "radius"}
 
 
+def test_an_art_attack_runs_from_params(clone, monkeypatch):
+    monkeypatch.chdir(clone)
+    edit_params(
+        attack={
+            "momentum": {
+                "method": "MomentumIterativeMethod",
+                "eps": "8/255",
+                "steps": 3,
+                "decay": 0.9,
+                "test_images": 16,
+            }
+        }
+    )
+    stage("check")
+    stage("attack", "sar", 0, "cnn", "momentum")
+    outcomes = pd.read_parquet("data/attack/sar/0/cnn/momentum/predictions.parquet")
+    assert outcomes["success"].any()
+    assert outcomes["linf"].max() == pytest.approx(8 / 255, abs=1e-6)
+
+
 def test_two_seeds_are_averaged(clone, monkeypatch):
     monkeypatch.chdir(clone)
     edit_params(seeds=[0, 1])

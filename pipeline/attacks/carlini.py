@@ -13,7 +13,7 @@ from pipeline.attacks.settings import AttackSettings
 from pipeline.attacks.victim import Victim, margin
 
 DEFAULT_STEPS = 20
-MAX_SEARCHES = 14  # Enough to double up to 255 levels and bisect back.
+MAX_SEARCHES = 16  # Enough to double up to 255 levels and bisect back.
 L2_WEIGHT_TOLERANCE = 1.5
 BETAS = (0.5, 0.9)  # Short memories, for runs of tens of steps and not thousands.
 
@@ -56,41 +56,41 @@ def _optimise(
     victim: Victim, clean: Tensor, labels: Tensor, strength: Tensor, settings: AttackSettings
 ) -> tuple[Tensor, Tensor]:
     """The smallest change that worked at this strength, and its size (infinite if none did)."""
-    steps = settings.steps or DEFAULT_STEPS
+    steps, is_linf = settings.steps or DEFAULT_STEPS, settings.norm == "linf"
     best, best_distance = torch.zeros_like(clean), torch.full_like(strength, torch.inf)
     change, mean, square = (torch.zeros_like(clean) for _ in range(3))
     rows = torch.arange(len(clean), device=clean.device)
     strength = per_image(strength)
+    rate = strength * LEVEL
 
     for step in range(steps + 1):
         seen = to_8_bit(clean + change)
         logits, gradient = victim.gradient(seen, labels, margin)
         works = margin(logits, labels) > settings.confidence
-        if settings.norm == "linf":
+        if is_linf:
             works = victim.fooled(seen, labels, among=works, lead=settings.confidence)
+            power = gradient**2
+        else:
+            gradient = strength * per_image(~works) * gradient - 2 * change
+            # One second moment for the image: Adam's usual one would move all pixels alike.
+            power = gradient.square().mean((1, 2, 3), keepdim=True)
+            rate = rate if step else power.sqrt() / 4  # Half the way to a linear model's optimum.
         distance = length(seen - clean, settings.norm)
         closer = works & (distance < best_distance[rows])
         best[rows[closer]], best_distance[rows[closer]] = change[closer], distance[closer]
 
-        if settings.norm == "l2":
-            gradient = strength * per_image(~works) * gradient - 2 * change
         mean.lerp_(gradient, 1 - BETAS[0])
-        # One second moment for the image in L2: Adam's usual one would move all pixels alike.
-        power = gradient**2 if settings.norm == "linf" else gradient.square().mean((1, 2, 3), True)
         square.lerp_(power, 1 - BETAS[1])
         spread = (square / (1 - BETAS[1] ** (step + 1))).sqrt_()
-        if step == 0:
-            reach = strength * (LEVEL if settings.norm == "linf" else 0)
-            rate = reach if settings.norm == "linf" else spread[:, :1, :1, :1] / 4
         decayed = (settings.step_size or rate) * (1 - step / (steps + 1))
         change += decayed * mean / (1 - BETAS[0] ** (step + 1)) / (spread + TINY)
-        if settings.norm == "linf":
-            change.clamp_(-reach, reach)
+        if is_linf:
+            change.clamp_(-strength * LEVEL, strength * LEVEL)
         change.clamp_(-clean, 1 - clean)
 
-        if settings.norm == "linf" and works.any():  # Nothing more to gain at this radius.
-            state = rows, clean, labels, change, mean, square, rate, reach
-            rows, clean, labels, change, mean, square, rate, reach = (t[~works] for t in state)
+        if is_linf and works.any():  # Nothing more to gain at this radius.
+            state = rows, clean, labels, change, mean, square, rate, strength
+            rows, clean, labels, change, mean, square, rate, strength = (t[~works] for t in state)
             if not len(rows):
                 break
     return best, best_distance

@@ -11,6 +11,9 @@ from pipeline.attacks.victim import Victim, likeliest_rivals, margin
 DEFAULT_STEPS = 50
 OVERSHOOT = 0.02
 MIN_CANDIDATES = 2
+# The first steps go only part of the way: gradients nearer the boundary point at it more truly,
+# which wins back the length that whole grey levels cost.
+FIRST_STEP_SHARES = (1 / 3, 1 / 2)
 
 
 def deepfool(victim: Victim, clean: Tensor, labels: Tensor, settings: AttackSettings) -> Tensor:
@@ -23,10 +26,11 @@ def deepfool(victim: Victim, clean: Tensor, labels: Tensor, settings: AttackSett
     overshoot = OVERSHOOT * margin(logits, labels).abs()
     rows = torch.arange(len(clean), device=clean.device)
 
-    for _ in range(settings.steps or DEFAULT_STEPS):
+    steps = settings.steps or DEFAULT_STEPS
+    for share in [*FIRST_STEP_SHARES[: steps - 1], *[1] * steps][:steps]:
         position = clean[rows] + change[rows]
         logits, gradients = victim.gradients(to_8_bit(position), classes, _leads)
-        gaps = overshoot[rows, None] - _leads(logits, classes)  # (images, rivals)
+        gaps = share * (overshoot[rows, None] - _leads(logits, classes))  # (images, rivals)
         slopes = torch.linalg.vector_norm(gradients, 1 if settings.norm == "linf" else 2, (2, 3, 4))
         distances, order = (gaps / (slopes + TINY)).sort(1)
         nearest = torch.arange(len(rows)), order[:, 0]

@@ -70,35 +70,36 @@ def _with_what_they_need(kept: Entries, available: Entries) -> Entries:
     return kept
 
 
-def switch(current: dict[str, Any], name: str) -> str:
-    """The text of profile `name`, with the user's own sources from `current`.
+def _merged_sources(now: Entries, before: Entries, fresh: Entries) -> Entries:
+    """The new profile's entries, less those that the user had removed, plus the user's own."""
+    merged: Entries = {}
+    for key in SOURCE_SECTIONS:
+        removed = before[key].keys() - now[key].keys()
+        if key == "ingest" and removed and removed == before[key].keys():
+            removed = set(fresh["generate"])  # Whoever dropped all our data wants none made up.
+        own = {name: entry for name, entry in now[key].items() if before[key].get(name) != entry}
+        merged[key] = {
+            name: entry for name, entry in fresh[key].items() if name not in removed
+        } | own
+    available = {key: now[key] | merged[key] for key in SOURCE_SECTIONS}
+    # A built-in set is drawn only if something reads it.
+    merged["generate"] = {
+        name: entry
+        for name, entry in merged["generate"].items()
+        if entry != fresh["generate"].get(name)
+    }
+    return _with_what_they_need(merged, available)
 
-    Built-in data that the user had removed stays out.
-    """
-    text, before = profile_text(name), _written_before(current)
+
+def switch(current: dict[str, Any], name: str) -> str:
+    """The text of profile `name`, with the user's own sources from `current`."""
+    text = profile_text(name)
     fresh = _parse(text)
     now = {
         key: value if isinstance(value := current.get(key), dict) else {} for key in SOURCE_SECTIONS
     }
-    merged = {
-        key: {k: v for k, v in fresh[key].items() if k in now[key] or k not in before[key]}
-        | {k: v for k, v in now[key].items() if before[key].get(k) != v}
-        for key in now
-    }
-    if before["ingest"] and not before["ingest"].keys() & now["ingest"].keys():
-        merged["ingest"] = {
-            k: v
-            for k, v in merged["ingest"].items()
-            if k not in fresh["generate"] or k in now["ingest"]
-        }
-    used = {
-        key: {k: v for k, v in merged[key].items() if key != "generate" or v != fresh[key].get(k)}
-        for key in now
-    }
-    merged = _with_what_they_need(used, {key: now[key] | merged[key] for key in now})
-
-    writer, changes = YAML(typ="safe", pure=True), io.StringIO()
-    writer.default_flow_style, writer.sort_base_mapping_type_on_output = False, False  # type: ignore[assignment]
+    merged = _merged_sources(now, _written_before(current), fresh)
+    writer, changes = YAML(), io.StringIO()
     writer.dump({key: value for key, value in merged.items() if value != fresh[key]}, changes)
     return _overlay(text, changes.getvalue())
 
