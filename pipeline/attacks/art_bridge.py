@@ -73,7 +73,7 @@ def run_art(
     ours = {
         "norm": np.inf if budget.norm == "linf" else 2,
         "eps": budget.eps,
-        "eps_step": settings.step_size or budget.eps / 4,
+        "eps_step": settings.step_size or budget.step_size(settings.steps or 10),
         "max_iter": settings.steps,
         "confidence": settings.confidence,
         "batch_size": 1 if name in ONE_IMAGE_AT_A_TIME else 32,

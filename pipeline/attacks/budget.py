@@ -55,6 +55,10 @@ class Budget:
     norm: Norm
     eps: float
 
+    def step_size(self, steps: int) -> float:
+        """A quarter of the budget; more where too few such steps would cross it and come back."""
+        return self.eps * min(1, max(0.25, 2.5 / steps))
+
     def contains(self, clean: Tensor, images: Tensor) -> Tensor:
         return length(images - clean, self.norm) <= self.eps + 2 * SLACK * LEVEL
 

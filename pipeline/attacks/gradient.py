@@ -54,7 +54,7 @@ def ascend(
     """
     budget, loss = settings.budget, LOSSES[settings.loss]
     steps = steps or settings.steps or DEFAULT_STEPS
-    step_size = settings.step_size or step_size or budget.eps * min(1, max(0.25, 2.5 / steps))
+    step_size = settings.step_size or step_size or budget.step_size(steps)
     result = torch.empty_like(clean)
     best_margin = clean.new_full((len(clean),), -torch.inf)
     rows = torch.arange(len(clean), device=clean.device)  # The images still under attack.

@@ -50,5 +50,6 @@ def logits_and_features(
             hook.remove()
     last = _pooled(head_input[0])
     hidden = hidden or [last]
-    picks = torch.linspace(0, len(hidden) - 1, layers - 1).round().int().tolist()
+    # Not the last block, which in a CNN pools to the head's input.
+    picks = torch.linspace(0, len(hidden) - 1, layers)[:-1].round().int().tolist()
     return logits, [*(hidden[pick] for pick in picks), last]
