@@ -14,7 +14,7 @@ from ruamel.yaml import YAML
 from pipeline.geometry.cone import AIMING_POINT_M, lateral_seen_from, positions_from_paths
 from pipeline.geometry.earth import METRES_PER_FOOT, METRES_PER_NM, Floats
 from pipeline.geometry.projection import clip_to_picture
-from pipeline.geometry.quads import area
+from pipeline.geometry.quads import area, box_outline, corners_of
 from pipeline.geometry.runways import CORNERS
 from pipeline.ingest.runways.lard import (
     CORNER_LETTERS,
@@ -51,15 +51,10 @@ def _with_pictures(frames: Iterable[Frame], folder: Path) -> Iterator[tuple[Fram
         yield frame, name
 
 
-def _corners(found: Object) -> Floats:
-    return np.array(found.get("corners") or [np.nan] * 8, float).reshape(4, 2)
-
-
 def _outline(found: Object, frame: Frame) -> Floats:
     """The visible part of a runway whose corners are known; otherwise the box."""
-    if np.isnan(corners := _corners(found)).any():
-        x0, y0, x1, y1 = found["box"]
-        return np.array([(x0, y0), (x1, y0), (x1, y1), (x0, y1)])
+    if np.isnan(corners := corners_of(found)).any():
+        return box_outline(found["box"])
     return clip_to_picture(corners, frame.width, frame.height)
 
 
@@ -83,8 +78,8 @@ def write_yolo(frames: Iterable[Frame], folder: Path, task: Literal["box", "pose
             if task == "pose":
                 # ultralytics drops a whole picture for one keypoint outside it.
                 keypoints = np.where(
-                    _inside(_corners(found), frame),
-                    np.column_stack([_corners(found) / size, [2] * 4]),
+                    _inside(corners_of(found), frame),
+                    np.column_stack([corners_of(found) / size, [2] * 4]),
                     0,
                 )
                 values = np.append(values, keypoints)
@@ -125,7 +120,7 @@ def write_coco(frames: Iterable[Frame], folder: Path) -> None:
         for found in frame.objects:
             (x0, y0, x1, y1), corners, outline = (
                 found["box"],
-                _corners(found),
+                corners_of(found),
                 _outline(found, frame),
             )
             visibility = np.where(np.isnan(corners[:, :1]), 0, 1 + _inside(corners, frame))
@@ -169,7 +164,7 @@ def _lard_row(
     path = np.array(frame.path if frame.path and is_approached else [np.nan] * 6, float)
     pose = frame.pose or [np.nan] * 4 + (frame.path or [np.nan] * 6)[4:]
     position = positions_from_paths(path[None])[0]
-    corners = _corners(found) if found else np.full((4, 2), np.nan)
+    corners = corners_of(found) if found else np.full((4, 2), np.nan)
     row = {
         "image": f"images/{name}",
         "height": frame.height,
@@ -209,7 +204,7 @@ def write_lard(frames: Iterable[Frame], folder: Path, version: Literal["v1", "v2
 
     def has_corners(frame: Frame) -> bool:
         nonlocal left_out
-        usable = not any(np.isnan(_corners(found)).any() for found in runways(frame))
+        usable = not any(np.isnan(corners_of(found)).any() for found in runways(frame))
         left_out += not usable
         return usable
 

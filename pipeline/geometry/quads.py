@@ -1,8 +1,10 @@
 """A runway's outline in a picture."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pipeline.geometry.earth import Floats
+from pipeline.store.frames import Object
 
 
 def order_corners(points: Floats, roll_deg: float = 0) -> Floats:
@@ -22,6 +24,17 @@ def order_corners(points: Floats, roll_deg: float = 0) -> Floats:
     lengths = np.hypot(*edges.T) + 1e-9
     tilt = (abs(far) * lengths + abs(near) * np.roll(lengths, 2)) / (lengths + np.roll(lengths, 2))
     return points[np.roll(clockwise, -np.argmin(tilt + abs(far - near) / 2))]
+
+
+def box_outline(box: ArrayLike) -> Floats:
+    """The corners (4, 2) of x0, y0, x1, y1."""
+    x0, y0, x1, y1 = np.ravel(box)
+    return np.array([(x0, y0), (x1, y0), (x1, y1), (x0, y1)])
+
+
+def corners_of(found: Object) -> Floats:
+    """(4, 2), with NaN for those that are unknown."""
+    return np.array(found.get("corners") or [np.nan] * 8, float).reshape(4, 2)
 
 
 def area(polygon: Floats) -> float:

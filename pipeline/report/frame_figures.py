@@ -10,6 +10,7 @@ from matplotlib.ticker import LogLocator, NullLocator
 from PIL import Image, ImageDraw, ImageOps
 
 from pipeline.geometry.cone import PATH_COLUMNS, positions_from_paths
+from pipeline.geometry.quads import corners_of
 from pipeline.report.figures import STYLE, data_uri, saved
 from pipeline.report.frame_sets import FrameSet
 from pipeline.store.frames import Frame
@@ -35,7 +36,7 @@ def _window(
             scale * (np.reshape(found["box"], (2, 2)) - box[:2]),
             COLOURS[found["label"]],
         )
-        corners = scale * (np.reshape(found.get("corners") or [np.nan] * 8, (4, 2)) - box[:2])
+        corners = scale * (corners_of(found) - box[:2])
         if (abs(corners) < 1e5).all():
             pen.line(corners[[0, 1, 2, 3, 0]].ravel().tolist(), colour, LINE_PX)
             pen.circle(corners[3].tolist(), 1.7 * LINE_PX, colour)

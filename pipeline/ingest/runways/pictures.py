@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from pipeline.geometry.projection import bounding_box, clip_to_picture
-from pipeline.geometry.quads import order_corners
+from pipeline.geometry.quads import box_outline, order_corners
 from pipeline.ingest.decode import UPRIGHT, Decoded, decode
 from pipeline.ingest.runways.listing import Item
 from pipeline.store.errors import InputError
@@ -82,8 +82,7 @@ def _moved(
     def apply(coordinates: list[float]) -> np.ndarray:
         return np.reshape(coordinates, (-1, 2)) @ affine[:, :2].T + affine[:, 2]
 
-    (x0, y0), (x1, y1) = np.sort(apply(found["box"]), 0)
-    outline, corners = np.array([(x0, y0), (x1, y0), (x1, y1), (x0, y1)]), None
+    outline, corners = box_outline(np.sort(apply(found["box"]), 0)), None
     if (given := found.get("corners")) and found["label"] == "runway":
         corners = apply(given)
         if not np.isnan(corners).any():
