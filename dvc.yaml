@@ -10,10 +10,10 @@ stages:
       - params.yaml:
     outs: [
       data/check.json,
-      # So that the folders which the report gathers exist when a lane is switched off.
+      # So that the folders which stages gather exist when a lane is switched off.
       data/ingest/.keep, data/split/.keep, data/attack/.keep, data/frames/.keep,
       reports/evaluate/.keep, reports/ensemble/.keep, reports/transfer/.keep,
-      reports/adaptive/.keep, reports/detect/.keep,
+      reports/adaptive/.keep, reports/detect/.keep, models/curve/.keep, models/sim2real/.keep,
     ]
 
   generate:
@@ -282,16 +282,301 @@ stages:
       params: [split, "flights.${key}"]
       outs: ["data/frames/${key}"]
 
+  # With no training frames, the stages from here to `strategies` have nothing to do.
+  pool:
+    cmd: python -m pipeline.stages.pool
+    deps: [
+      pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+      pipeline/stages/pool.py,
+      pipeline/store,
+      data/check.json, data/frames,
+    ]
+    params: [render, footage, flights]
+    outs: [data/pool/first, data/pool/added]
+
+  trials:
+    cmd: python -m pipeline.stages.trials
+    deps: [
+      pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+      pipeline/stages/trials.py, pipeline/stages/landing.py,
+      pipeline/geometry, pipeline/render/__init__.py, pipeline/render/landing, pipeline/store,
+      data/check.json, data/pool/first, data/ground,
+    ]
+    params: [trials]
+    outs: [data/trials]
+
+  backbone:
+    cmd: python -m pipeline.stages.backbone
+    deps: [
+      pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+      pipeline/stages/backbone.py, pipeline/stages/landing.py,
+      pipeline/geometry, pipeline/landing/__init__.py, pipeline/landing/detector.py,
+      pipeline/landing/layers.py, pipeline/landing/yolo.py, pipeline/recognition/__init__.py,
+      pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/store,
+      data/check.json, data/pool/first,
+    ]
+    params: [backbone]
+    outs: [models/backbone]
+
+  detector:
+    cmd: python -m pipeline.stages.detector
+    deps: [
+      pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+      pipeline/stages/detector.py, pipeline/stages/landing.py,
+      pipeline/geometry, pipeline/landing/__init__.py, pipeline/landing/augment.py,
+      pipeline/landing/bank.py, pipeline/landing/detector.py, pipeline/landing/layers.py,
+      pipeline/landing/losses.py, pipeline/landing/optimiser.py, pipeline/landing/samples.py,
+      pipeline/landing/training.py, pipeline/landing/yolo.py, pipeline/metrics,
+      pipeline/onboard/__init__.py, pipeline/onboard/detections.py, pipeline/onboard/looks.py,
+      pipeline/onboard/windows.py, pipeline/recognition/__init__.py,
+      pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/store,
+      data/check.json, data/pool/first, models/backbone,
+    ]
+    params: [device, detector]
+    outs: [models/detector]
+
+  mix:
+    cmd: python -m pipeline.stages.mix
+    deps: [
+      pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+      pipeline/stages/mix.py, pipeline/stages/landing.py,
+      pipeline/geometry, pipeline/landing/__init__.py, pipeline/landing/augment.py,
+      pipeline/landing/bank.py, pipeline/landing/detector.py, pipeline/landing/layers.py,
+      pipeline/landing/losses.py, pipeline/landing/optimiser.py, pipeline/landing/samples.py,
+      pipeline/landing/training.py, pipeline/landing/yolo.py, pipeline/metrics,
+      pipeline/onboard/__init__.py, pipeline/onboard/detections.py, pipeline/onboard/looks.py,
+      pipeline/onboard/windows.py, pipeline/recognition/__init__.py,
+      pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/store,
+      data/check.json, data/pool/first, data/pool/added, models/detector,
+    ]
+    params: [device, mix]
+    outs: [models/mix]
+
+  rustan:
+    cmd: python -m pipeline.stages.rustan
+    deps: [
+      pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+      pipeline/stages/rustan.py, pipeline/stages/landing.py,
+      pipeline/geometry, pipeline/landing/__init__.py, pipeline/landing/augment.py,
+      pipeline/landing/bank.py, pipeline/landing/layers.py, pipeline/landing/optimiser.py,
+      pipeline/landing/rustan.py, pipeline/metrics, pipeline/onboard/__init__.py,
+      pipeline/onboard/detections.py, pipeline/onboard/windows.py, pipeline/recognition/__init__.py,
+      pipeline/recognition/precision.py, pipeline/store,
+      data/check.json, data/pool/first,
+    ]
+    params: [device, rustan]
+    outs: [models/rustan]
+
+  reader:
+    cmd: python -m pipeline.stages.reader
+    deps: [
+      pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+      pipeline/stages/reader.py, pipeline/stages/landing.py,
+      pipeline/geometry, pipeline/landing/__init__.py, pipeline/landing/layers.py,
+      pipeline/landing/optimiser.py, pipeline/landing/reader.py, pipeline/metrics,
+      pipeline/onboard/__init__.py, pipeline/onboard/designators.py, pipeline/onboard/detections.py,
+      pipeline/onboard/looks.py, pipeline/onboard/windows.py, pipeline/recognition/__init__.py,
+      pipeline/recognition/precision.py, pipeline/render/__init__.py, pipeline/render/landing,
+      pipeline/store,
+      data/check.json, data/pool/first,
+    ]
+    params: [device, reader]
+    outs: [models/reader]
+
+  calibration:
+    cmd: python -m pipeline.stages.calibration
+    deps: [
+      pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+      pipeline/stages/calibration.py, pipeline/stages/landing.py, pipeline/stages/networks.py,
+      pipeline/geometry, pipeline/landing/__init__.py, pipeline/landing/augment.py,
+      pipeline/landing/bank.py, pipeline/landing/detector.py, pipeline/landing/layers.py,
+      pipeline/landing/optimiser.py, pipeline/landing/reader.py, pipeline/landing/rustan.py,
+      pipeline/landing/yolo.py, pipeline/metrics, pipeline/onboard,
+      pipeline/recognition/__init__.py, pipeline/recognition/precision.py,
+      pipeline/recognition/zoo.py, pipeline/render/__init__.py, pipeline/render/landing,
+      pipeline/store, pipeline/studies/__init__.py, pipeline/studies/positioning.py,
+      pipeline/studies/scoring.py,
+      data/check.json, data/pool/first, data/trials, models/mix, models/rustan, models/reader,
+    ]
+    params: [device]
+    outs: [models/calibration]
+
+  stn:
+    cmd: python -m pipeline.stages.stn
+    deps: [
+      pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+      pipeline/stages/stn.py, pipeline/stages/landing.py,
+      pipeline/geometry, pipeline/landing, pipeline/metrics, pipeline/onboard/__init__.py,
+      pipeline/onboard/detections.py, pipeline/onboard/looks.py, pipeline/onboard/windows.py,
+      pipeline/recognition/__init__.py, pipeline/recognition/precision.py,
+      pipeline/recognition/zoo.py, pipeline/store,
+      data/check.json, data/pool/first, models/detector,
+    ]
+    params: [device, stn]
+    outs: [models/stn]
+
+  rotated:
+    cmd: python -m pipeline.stages.rotated
+    deps: [
+      pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+      pipeline/stages/rotated.py, pipeline/stages/landing.py,
+      pipeline/geometry, pipeline/landing/__init__.py, pipeline/landing/augment.py,
+      pipeline/landing/bank.py, pipeline/landing/detector.py, pipeline/landing/layers.py,
+      pipeline/landing/losses.py, pipeline/landing/optimiser.py, pipeline/landing/samples.py,
+      pipeline/landing/training.py, pipeline/landing/yolo.py, pipeline/metrics,
+      pipeline/onboard/__init__.py, pipeline/onboard/detections.py, pipeline/onboard/looks.py,
+      pipeline/onboard/windows.py, pipeline/recognition/__init__.py,
+      pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/store,
+      data/check.json, data/pool/first, models/detector,
+    ]
+    params: [device, rotated]
+    outs: [models/rotated]
+
+  crosswind:
+    cmd: python -m pipeline.stages.crosswind
+    deps: [
+      pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+      pipeline/stages/crosswind.py, pipeline/stages/landing.py, pipeline/stages/networks.py,
+      pipeline/geometry, pipeline/landing/__init__.py, pipeline/landing/augment.py,
+      pipeline/landing/bank.py, pipeline/landing/detector.py, pipeline/landing/layers.py,
+      pipeline/landing/optimiser.py, pipeline/landing/reader.py, pipeline/landing/rustan.py,
+      pipeline/landing/yolo.py, pipeline/metrics, pipeline/onboard,
+      pipeline/recognition/__init__.py, pipeline/recognition/precision.py,
+      pipeline/recognition/zoo.py, pipeline/render/__init__.py, pipeline/render/landing,
+      pipeline/store, pipeline/studies/__init__.py, pipeline/studies/crosswind.py,
+      pipeline/studies/scoring.py,
+      data/check.json, data/pool/first, data/trials, models/detector, models/stn, models/rustan,
+      models/rotated,
+    ]
+    params: [device]
+    outs: [reports/crosswind]
+
+  pose:
+    cmd: python -m pipeline.stages.pose
+    deps: [
+      pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+      pipeline/stages/pose.py, pipeline/stages/calibration.py, pipeline/stages/landing.py,
+      pipeline/stages/networks.py,
+      pipeline/geometry, pipeline/landing/__init__.py, pipeline/landing/augment.py,
+      pipeline/landing/bank.py, pipeline/landing/detector.py, pipeline/landing/layers.py,
+      pipeline/landing/optimiser.py, pipeline/landing/reader.py, pipeline/landing/rustan.py,
+      pipeline/landing/yolo.py, pipeline/metrics, pipeline/onboard,
+      pipeline/recognition/__init__.py, pipeline/recognition/precision.py,
+      pipeline/recognition/zoo.py, pipeline/render/__init__.py, pipeline/render/landing,
+      pipeline/store, pipeline/studies/__init__.py, pipeline/studies/positioning.py,
+      pipeline/studies/scoring.py,
+      data/check.json, data/pool/first, data/trials, models/mix, models/rustan, models/reader,
+      models/calibration,
+    ]
+    params: [device, alerts]
+    outs: [reports/pose]
+
+  curve:
+    foreach: ${curve}
+    do:
+      cmd: python -m pipeline.stages.curve ${key}
+      deps: [
+        pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+        pipeline/stages/curve.py, pipeline/stages/landing.py, pipeline/stages/mix.py,
+        pipeline/geometry, pipeline/landing/__init__.py, pipeline/landing/augment.py,
+        pipeline/landing/bank.py, pipeline/landing/detector.py, pipeline/landing/layers.py,
+        pipeline/landing/losses.py, pipeline/landing/optimiser.py, pipeline/landing/samples.py,
+        pipeline/landing/training.py, pipeline/landing/yolo.py, pipeline/metrics,
+        pipeline/onboard/__init__.py, pipeline/onboard/detections.py, pipeline/onboard/looks.py,
+        pipeline/onboard/windows.py, pipeline/recognition/__init__.py,
+        pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/store,
+        data/check.json, data/pool/first, data/pool/added, models/detector,
+      ]
+      params: [device, "curve.${key}"]
+      outs: ["models/curve/${key}"]
+
+  lard:
+    cmd: python -m pipeline.stages.lard
+    deps: [
+      pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+      pipeline/stages/lard.py, pipeline/stages/landing.py, pipeline/stages/networks.py,
+      pipeline/stages/pool.py,
+      pipeline/geometry, pipeline/landing/__init__.py, pipeline/landing/augment.py,
+      pipeline/landing/bank.py, pipeline/landing/detector.py, pipeline/landing/layers.py,
+      pipeline/landing/optimiser.py, pipeline/landing/reader.py, pipeline/landing/rustan.py,
+      pipeline/landing/yolo.py, pipeline/metrics, pipeline/onboard,
+      pipeline/recognition/__init__.py, pipeline/recognition/precision.py,
+      pipeline/recognition/zoo.py, pipeline/render/__init__.py, pipeline/render/landing,
+      pipeline/store, pipeline/studies,
+      data/check.json, data/pool/first, data/pool/added, data/frames, models/detector, models/curve,
+      models/mix, models/rustan,
+    ]
+    params: [device, lard, curve, render, footage, flights]
+    outs: [reports/lard]
+
+  domains:
+    cmd: python -m pipeline.stages.domains
+    deps: [
+      pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+      pipeline/stages/domains.py, pipeline/stages/ground.py, pipeline/stages/landing.py,
+      pipeline/stages/pool.py,
+      pipeline/geometry, pipeline/render/__init__.py, pipeline/render/landing, pipeline/store,
+      data/check.json, data/pool/first, data/pool/added, data/frames,
+    ]
+    params: [domains, render, footage, flights]
+    outs: [data/domains]
+
+  warm:
+    cmd: python -m pipeline.stages.warm
+    deps: [
+      pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+      pipeline/stages/warm.py, pipeline/stages/landing.py,
+      pipeline/geometry, pipeline/landing, pipeline/metrics, pipeline/onboard/__init__.py,
+      pipeline/onboard/detections.py, pipeline/onboard/looks.py, pipeline/onboard/windows.py,
+      pipeline/recognition/__init__.py, pipeline/recognition/precision.py,
+      pipeline/recognition/zoo.py, pipeline/store,
+      data/check.json, data/pool/first,
+    ]
+    params: [device, warm]
+    outs: [models/warm]
+
+  sim2real:
+    foreach: ${sim2real}
+    do:
+      cmd: python -m pipeline.stages.sim2real ${key}
+      deps: [
+        pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+        pipeline/stages/sim2real.py, pipeline/stages/landing.py,
+        pipeline/geometry, pipeline/landing, pipeline/metrics, pipeline/onboard,
+        pipeline/recognition/__init__.py, pipeline/recognition/precision.py,
+        pipeline/recognition/zoo.py, pipeline/store, pipeline/studies/__init__.py,
+        pipeline/studies/scoring.py,
+        data/check.json, data/domains, models/warm,
+      ]
+      params: [device, rcnn, "sim2real.${key}"]
+      outs: ["models/sim2real/${key}"]
+
+  strategies:
+    cmd: python -m pipeline.stages.strategies
+    deps: [
+      pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+      pipeline/stages/strategies.py, pipeline/stages/landing.py,
+      pipeline/geometry, pipeline/metrics, pipeline/onboard, pipeline/store,
+      pipeline/studies/__init__.py, pipeline/studies/scoring.py, pipeline/studies/strategies.py,
+      data/check.json, data/domains, models/sim2real,
+    ]
+    params: [sim2real]
+    outs: [reports/strategies]
+
   report:
     cmd: python -m pipeline.stages.report
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
-      pipeline/stages/report.py,
+      pipeline/stages/report.py, pipeline/stages/landing.py, pipeline/stages/landing_report.py,
       pipeline/store, pipeline/report, pipeline/metrics, pipeline/geometry,
       data/check.json, data/ingest, data/split, data/attack, data/frames,
       reports/evaluate, reports/ensemble, reports/transfer, reports/adaptive, reports/detect,
+      reports/crosswind, reports/pose, reports/lard, reports/strategies,
     ]
-    params: [profile, seeds, ingest, train, victims, ensemble, attack, detect, render, footage, flights]
+    params: [
+      profile, seeds, ingest, train, victims, ensemble, attack, detect, render, footage, flights,
+      sim2real,
+    ]
     outs: [reports/index.html, reports/results.parquet, reports/plots]
     metrics: [reports/metrics.json]
 

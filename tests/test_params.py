@@ -58,7 +58,11 @@ def test_numbers_as_people_type_them(text, value):
         ("width: 320", "widht: 320", "scenario.cone.camera.widht: unknown key; .* 'width'"),
         ("per_runway: 6", "cone: {}", "either per_runway"),
         ("scenario: cone", "scenario: con", "render.rendered.scenario: .* 'cone'"),
-        ("fog+rain", "fog+hail", "no kind 'hail'"),
+        ("strategy: care", "strategy: cera", "sim2real.care.strategy: should be 'real'"),
+        ("{size: yolov8n}", "{weights: my.pt}", "backbone: .* `trusted: true`"),
+        ("{size: yolov8n}", "{timm: resnet-18}", "backbone.timm: .* 'resnet18'"),
+        ("bank_deg: 7", "bank: 7", "alerts.bank: unknown key; .* 'bank_deg'"),
+        ("fog: 1, rain", "fog+hail: 1, rain", "no kind 'hail'"),
         (
             "ground: data/ground",
             "ground: photos",
@@ -107,6 +111,23 @@ def test_switching_profile_keeps_what_own_entries_need(workspace):
         ["fictional"],
     )
     stage("check")
+
+
+def test_a_lane_that_was_switched_off_stays_off(workspace):
+    edit_params(render={})
+    aerobust("profile", "standard")
+    assert read_yaml(PARAMS)["render"] == {}
+
+
+def test_upgrade_adds_what_is_missing_and_keeps_every_edit(workspace):
+    whole = PARAMS.read_text().replace("seeds: [0]", "seeds: [7]  # mine")
+    older = whole[: whole.index("\n# The runway detector")]
+    PARAMS.write_text(older.rstrip(), encoding="utf-8-sig", newline="\r\n")
+    with pytest.raises(InputError, match="`aerobust upgrade` adds it"):
+        stage("check")
+    assert "backbone, detector" in aerobust("upgrade").output
+    assert PARAMS.read_text() == whole
+    assert "up to date" in aerobust("upgrade").output
 
 
 def test_an_unknown_profile_changes_nothing(workspace):

@@ -39,6 +39,15 @@ def profile(
 
 
 @app.command()
+def upgrade() -> None:
+    """Add the sections that params.yaml lacks, and change nothing else in it."""
+    from pipeline.cli.profiles import add_missing_sections
+
+    with one_line_errors():
+        add_missing_sections()
+
+
+@app.command()
 def inspect(
     path: Annotated[
         Path,
@@ -66,6 +75,60 @@ def classify(
 
     with one_line_errors():
         classify_files(inputs, dataset, as_json=as_json)
+
+
+@app.command()
+def predict(
+    source: Annotated[
+        str,
+        typer.Argument(metavar="INPUT", help="A picture, a folder, a video, or a camera's number."),
+    ],
+    out: Annotated[Path | None, typer.Option(help="JSON lines; printed if not given.")] = None,
+    annotate: Annotated[
+        Path | None, typer.Option(help="A picture, folder or video to draw the results in.")
+    ] = None,
+    fov: Annotated[float | None, typer.Option(help="Horizontal field of view, in degrees.")] = None,
+    calibration: Annotated[
+        Path | None, typer.Option(help="An OpenCV calibration, in place of --fov.")
+    ] = None,
+    runway_size: Annotated[
+        str | None, typer.Option(help="Length and width in metres, as 3000x45.")
+    ] = None,
+    runways: Annotated[
+        Path | None, typer.Option(help="A file of runways to look the size up in.")
+    ] = None,
+    airport: Annotated[str | None, typer.Option(help="With --runways.")] = None,
+    runway: Annotated[str | None, typer.Option(help="The designator expected, as 09L.")] = None,
+    fps: Annotated[
+        float | None,
+        typer.Option(min=0.01, max=1000, help="Take a folder as a video at this rate."),
+    ] = None,
+    min_score: Annotated[
+        float, typer.Option(min=0, max=1, help="Leave out detections below it.")
+    ] = 0.1,
+    max_frames: Annotated[int | None, typer.Option(min=1, help="Stop after this many.")] = None,
+) -> None:
+    """Find the runway, the camera's pose and any alerts. For research; not certified for flight."""
+    from pipeline.cli import briefing
+
+    with one_line_errors():
+        lens, expected = (
+            briefing.lens_of(fov, calibration),
+            briefing.runway_of(runway_size, runways, airport, runway),
+        )
+        from pipeline.cli import prediction
+
+        prediction.predict(
+            source,
+            lens,
+            expected,
+            out=out,
+            annotate=annotate,
+            other_inputs=[path for path in (calibration, runways) if path],
+            fps=fps,
+            min_score=min_score,
+            max_frames=max_frames,
+        )
 
 
 @app.command()

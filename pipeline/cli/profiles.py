@@ -3,9 +3,10 @@
 import itertools
 from pathlib import Path
 
-from pipeline.profiles import BASES, profile_text, replaced_edits, switch
+from pipeline.profiles import BASES, missing_sections, profile_text, replaced_edits, switch
 from pipeline.stages.workspace import PARAMS_FILE, params
 from pipeline.store.files import atomic
+from pipeline.store.sheets import read_text
 
 
 def write_profile(name: str) -> None:
@@ -23,3 +24,13 @@ def write_profile(name: str) -> None:
     with atomic(PARAMS_FILE) as draft:
         draft.write_bytes(text.encode())
     print(f"{PARAMS_FILE} now holds the {name} profile. Run `dvc repro`.")
+
+
+def add_missing_sections() -> None:
+    if not (missing := missing_sections(params())):
+        print(f"{PARAMS_FILE} is up to date.")
+        return
+    text = read_text(PARAMS_FILE).replace("\r\n", "\n").rstrip("\n") + "\n"
+    with atomic(PARAMS_FILE.resolve()) as draft:
+        draft.write_bytes((text + "".join(missing.values())).encode())
+    print(f"Added to {PARAMS_FILE}: {', '.join(missing)}. Run `dvc repro`.")

@@ -1,31 +1,12 @@
 """How well a score separates adversarial images from harmless ones."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from pipeline.metrics.estimates import from_resamples, resampled_weights
 from pipeline.store.results import Estimate
 
 FALSE_ALARM_RATE = 0.05
-RESAMPLES = 500
-
-Floats = NDArray[np.float64]
-
-
-def _resampled_weights(sources: ArrayLike) -> Floats:
-    """(1 + RESAMPLES, n): all ones, then how often each row's source image was drawn.
-
-    An image and its noisy and adversarial copies are not independent, so they are drawn together.
-    """
-    names, source = np.unique(np.asarray(sources), return_inverse=True)
-    draws = np.random.default_rng(0).multinomial(
-        len(names), np.full(len(names), 1 / len(names)), RESAMPLES
-    )
-    return np.vstack([np.ones(len(names)), draws])[:, source]
-
-
-def _estimate(values: Floats, n: int) -> Estimate:
-    low, high = np.nanpercentile(values[1:], [2.5, 97.5])
-    return Estimate(float(values[0]), n, float(min(low, values[0])), float(max(high, values[0])))
 
 
 def separation(
@@ -39,7 +20,7 @@ def separation(
     if positive.all() or not positive.any():
         return {}
     order = np.argsort(-score, kind="stable")
-    weights = _resampled_weights(sources)[:, order]
+    weights = resampled_weights(sources)[:, order]
     last_of_ties = np.flatnonzero(np.diff(score[order], append=-np.inf))
     hits, false_alarms = (
         np.pad((weights * kind[order]).cumsum(1)[:, last_of_ties], ((0, 0), (1, 0)))
@@ -55,4 +36,4 @@ def separation(
         "base_rate": precision[:, -1],
     }
     n = len(np.unique(np.asarray(sources)))
-    return {name: _estimate(values.clip(0, 1), n) for name, values in figures.items()}
+    return {name: from_resamples(values.clip(0, 1), n) for name, values in figures.items()}

@@ -3,12 +3,13 @@
 import math
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.special import bdtrik
 
 from pipeline.store.results import Estimate
 
 Z_95 = 1.959963984540054
+RESAMPLES = 500
 NOTHING = Estimate(math.nan, 0, math.nan, math.nan)
 
 
@@ -37,6 +38,50 @@ def median(values: ArrayLike) -> Estimate:
     return Estimate(
         float(np.median(ordered)), n, float(ordered[outside]), float(ordered[-1 - outside])
     )
+
+
+def resampled_weights(sources: ArrayLike) -> NDArray[np.float64]:
+    """(1 + RESAMPLES, n): all ones, then how often each row's source was drawn.
+
+    An image's copies, or the frames of one video, are not independent, so they are drawn together.
+    """
+    names, source = np.unique(np.asarray(sources), return_inverse=True)
+    draws = np.random.default_rng(0).multinomial(
+        len(names), np.full(len(names), 1 / len(names)), RESAMPLES
+    )
+    return np.vstack([np.ones(len(names)), draws])[:, source]
+
+
+def from_resamples(values: NDArray[np.float64], n: int) -> Estimate:
+    """`values` has a figure for each row of `resampled_weights`."""
+    if np.isnan(values[0]):
+        return NOTHING
+    low, high = np.nanpercentile(values[1:], [2.5, 97.5], method="nearest")
+    return Estimate(float(values[0]), n, float(min(low, values[0])), float(max(high, values[0])))
+
+
+def grouped_mean(values: ArrayLike, groups: ArrayLike) -> Estimate:
+    """With an interval from drawing whole groups."""
+    if not (numbers := np.asarray(values, float)).size:
+        return NOTHING
+    weights = resampled_weights(groups)
+    return from_resamples(weights @ numbers / weights.sum(1), numbers.size)
+
+
+def grouped_rate(outcomes: ArrayLike, groups: ArrayLike) -> Estimate:
+    """The wider of Wilson's interval and the groups' own, which is empty at 0 and 1."""
+    drawn, plain = grouped_mean(outcomes, groups), rate(outcomes)
+    return plain._replace(
+        ci_low=min(drawn.ci_low, plain.ci_low), ci_high=max(drawn.ci_high, plain.ci_high)
+    )
+
+
+def grouped_median(values: ArrayLike, groups: ArrayLike) -> Estimate:
+    if not (numbers := np.asarray(values, float)).size:
+        return NOTHING
+    order = np.argsort(numbers)
+    running = resampled_weights(groups)[:, order].cumsum(1)
+    return from_resamples(numbers[order][(running >= running[:, -1:] / 2).argmax(1)], numbers.size)
 
 
 def count(value: float) -> Estimate:

@@ -51,9 +51,21 @@ def _parse(text: str) -> dict[str, Any]:
     return content
 
 
-def _written_before(current: dict[str, Any]) -> dict[str, Any]:
+def _own_profile_text(current: dict[str, Any]) -> str:
     name = current.get("profile")
-    return _parse(profile_text(name if isinstance(name, str) and name in BASES else "default"))
+    return profile_text(name if isinstance(name, str) and name in BASES else "default")
+
+
+def _written_before(current: dict[str, Any]) -> dict[str, Any]:
+    return _parse(_own_profile_text(current))
+
+
+def missing_sections(current: dict[str, Any]) -> dict[str, str]:
+    """What its profile has and `current` lacks, each with the comments above it."""
+    sections = re.finditer(
+        rf"^\n?(?:#.*\n)*{SECTION.pattern}", _own_profile_text(current), re.MULTILINE
+    )
+    return {match[1]: match[0] for match in sections if match[1] not in current}
 
 
 def _with_what_they_need(kept: Entries, available: Entries) -> Entries:
@@ -75,8 +87,9 @@ def _merged_sources(now: Entries, before: Entries, fresh: Entries) -> Entries:
     merged: Entries = {}
     for key in SOURCE_SECTIONS:
         removed = before[key].keys() - now[key].keys()
-        if key == "ingest" and removed and removed == before[key].keys():
-            removed = set(fresh["generate"])  # Whoever dropped all our data wants none made up.
+        if removed and removed == before[key].keys():
+            # Whoever dropped all our data wants none made up.
+            removed = set(fresh["generate" if key == "ingest" else key])
         own = {name: entry for name, entry in now[key].items() if before[key].get(name) != entry}
         merged[key] = {
             name: entry for name, entry in fresh[key].items() if name not in removed

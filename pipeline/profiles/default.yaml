@@ -89,6 +89,7 @@ detect: {models: [resnet18, vit_tiny], layers: 5, neighbours: 20, reference_imag
 #   corners           or your own: {AIRPORT/RUNWAY: four [latitude, longitude, metres]}
 airports:
   fictional: {fictional: 40, seed: 0}
+  banked: {fictional: 100, seed: 1}
 
 # Camera poses on the approach to runways.
 #   runways           a file: one from above, LARD's JSON, OurAirports' CSV or an apt.dat
@@ -103,6 +104,11 @@ scenario:
     runways: data/airports/fictional.json
     per_runway: 40
     camera: {width: 640, height: 384, fov_horizontal_deg: [30, 90]}
+  banked:
+    runways: data/airports/banked.json
+    per_runway: 14
+    cone: {distance_nm: [0.06, 2], roll_deg: [-35, 35]}
+    camera: {width: 640, height: 384, fov_horizontal_deg: [22, 40]}
 
 # The renderer's built-in ground cover, written to data/ground.
 #   variants          how many tiles of each kind
@@ -128,6 +134,7 @@ render:
     strength: [0.1, 1]
     cockpit: 0.5
     camera_effects: 1
+  banked: {scenario: banked, ground: data/ground, split: train}
 
 # Your labelled runway frames: LARD, COCO, LabelMe, Pascal VOC or YOLO.
 #   path              a folder or an archive with the labels and the pictures
@@ -139,3 +146,59 @@ footage: {}
 #   runways           a file of runways, as for a scenario
 #   camera            the simulator's, as in {fov_horizontal_deg: 60}
 flights: {}
+
+# The runway detector: YOLOv8.
+#   size              yolov8n, s, m, l or x
+#   timm              a pretrained backbone in place of its own
+#   weights           or a .pt file of ultralytics to start from, with `trusted: true`
+backbone: {size: yolov8n, timm: mobilenetv4_conv_small.e2400_r224_in1k}
+
+# Training it on the synthetic frames. Each network from here on takes steps, lr and batch_size.
+detector: {steps: 700, lr: 2.5e-3, batch_size: 24}
+
+# Training it further with your real frames, if there are any. `aerobust predict` uses the result.
+#   real_share        of each batch
+mix: {steps: 400, lr: 1.5e-3, batch_size: 24, real_share: 0.5}
+
+# RuSTaN, which turns each frame level, and the reader of the runway's number.
+rustan: {steps: 1000, lr: 4e-3, batch_size: 30}
+reader: {steps: 400, lr: 4e-3, batch_size: 48}
+
+# Baselines for RuSTaN: a plain STN, and the detector trained further on turned frames.
+stn: {steps: 100, lr: 1e-3, batch_size: 12}
+rotated: {steps: 100, lr: 1e-3, batch_size: 24, roll_deg: 30}
+
+# Rendered frames at unseen airports, to calibrate the chain and test it.
+#   cone_frames       poses over the whole cone, for position and alerts
+#   sweep_frames      poses inside 0.5 NM, each rendered at every one of angles_deg
+#   flights           whole approaches, for smoothing
+#   camera            as for a scenario; light and weather are as for render
+trials:
+  airports: 30
+  cone_frames: 120
+  sweep_frames: 30
+  angles_deg: [0, 3, 5, 10, 15, 30]
+  flights: 1
+  camera: {width: 640, height: 384, fov_horizontal_deg: 30}
+
+# When to raise an alert, in degrees.
+alerts: {lateral_deg: 2, glide_deg: 3, glide_tolerance_deg: 0.5, bank_deg: 7}
+
+# The most test frames of each source that the chain is run on.
+lard: {test_frames: 150}
+
+# `mix` again with only some real frames, as in `few: {real_frames: 50, steps: 200}`.
+curve: {}
+
+# Faster R-CNN under each training strategy: real, synth, mix, sampler or care.
+#   night             whether half of the synthetic frames are at night
+sim2real:
+  real: {strategy: real}
+  synth: {strategy: synth, night: true}
+  care: {strategy: care, night: true}
+
+# What all strategies share: their frames, their start, and their training.
+#   stand_in_frames   of a second rendering style, used when there is no real footage
+domains: {synthetic_per_real: 10, stand_in_frames: 200, test_frames: 60}
+warm: {backbone: mobilenetv4_conv_small.e2400_r224_in1k, steps: 60, lr: 2e-3, batch_size: 16}
+rcnn: {steps: 200, lr: 2e-3, batch_size: 16, care_weight: 0.1}

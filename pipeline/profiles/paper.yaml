@@ -49,3 +49,34 @@ render:
   airlad_rain: {scenario: airlad, ground: data/ground, weather: {rain: 1}, strength: [0.6, 0.6], cockpit: 0, split: test}
   airlad_fog: {scenario: airlad, ground: data/ground, weather: {fog: 1}, strength: [0.6, 0.6], cockpit: 0, split: test}
   airlad_snow: {scenario: airlad, ground: data/ground, weather: {snow: 1}, strength: [0.6, 0.6], cockpit: 0, split: test}
+backbone: {size: yolov8n, weights: yolov8n.pt, trusted: true}
+detector: {steps: 100000, lr: 2e-3, batch_size: 64}
+mix: {steps: 10000, lr: 1e-3, batch_size: 64, real_share: 0.5}
+rustan: {steps: 50000, lr: 4e-3, batch_size: 60}
+reader: {steps: 10000, lr: 4e-3, batch_size: 96}
+stn: {steps: 20000, lr: 1e-3, batch_size: 32}
+rotated: {steps: 50000, lr: 2e-3, batch_size: 64, roll_deg: 30}
+trials:
+  airports: 200
+  cone_frames: 2000
+  sweep_frames: 600
+  angles_deg: [0, 3, 5, 10, 15, 30]
+  flights: 20
+  camera: {width: 1280, height: 720, fov_horizontal_deg: 30}
+lard: {test_frames: 10000}
+curve:
+  few: {real_frames: 50, steps: 1000, lr: 1e-3}
+  more: {real_frames: 200, steps: 3000, lr: 1e-3}
+sim2real:
+  real: {strategy: real}
+  synth: {strategy: synth, night: true}
+  mix: {strategy: mix, night: true}
+  sampler: {strategy: sampler, night: true}
+  care: {strategy: care, night: true}
+  synth_by_day: {strategy: synth}
+  mix_by_day: {strategy: mix}
+  sampler_by_day: {strategy: sampler}
+  care_by_day: {strategy: care}
+domains: {synthetic_per_real: 10, stand_in_frames: 1000, test_frames: 200}
+warm: {backbone: fasterrcnn_resnet50_fpn, steps: 0}
+rcnn: {steps: 10000, optimizer: sgd, lr: 0.002, batch_size: 8, whole_frames: true, window_px: [1344, 800]}

@@ -19,9 +19,70 @@ adaptive: {radii: [1/255, 2/255, 4/255, 8/255], steps: 20, test_images: 100}
 detect: {models: [resnet18, vit_tiny], layers: 5, neighbours: 20, reference_images: 1500}
 airports:
   fictional: {fictional: 160, seed: 0}
+  banked: {fictional: 300, seed: 1}
+  wide: {fictional: 500, seed: 2}
 scenario:
   cone:
     runways: data/airports/fictional.json
-    per_runway: 50
+    per_runway: 20
     camera: {width: 640, height: 384, fov_horizontal_deg: [30, 90]}
+  banked:
+    runways: data/airports/banked.json
+    per_runway: 14
+    cone: {distance_nm: [0.06, 2], roll_deg: [-35, 35]}
+    camera: {width: 640, height: 384, fov_horizontal_deg: [22, 40]}
+  wide:
+    runways: data/airports/wide.json
+    per_runway: 8
+    cone: {distance_nm: [0.02, 2.5], vertical_deg: [2, 7], lateral_deg: [-9, 9], crab_deg: [-20, 20], pitch_deg: [-14, 3]}
+    camera: {width: 640, height: 384, fov_horizontal_deg: [45, 90]}
 ground: {variants: 4}
+render:
+  rendered:
+    scenario: cone
+    ground: data/ground
+    light: {day: 8, dusk: 1, night: 1}
+    weather: {clear: 14, fog: 1, haze: 1, smoke: 1, rain: 1, snow: 1, fog+rain: 1}
+  banked:
+    scenario: banked
+    ground: data/ground
+    light: {day: 8, dusk: 1, night: 1}
+    weather: {clear: 20, fog: 1, haze: 1, smoke: 1, rain: 1, snow: 1}
+    split: train
+  wide:
+    scenario: wide
+    ground: data/ground
+    light: {day: 10, dusk: 1}
+    weather: {clear: 8, haze: 2, fog: 1}
+    min_visibility: 2
+    split: train
+detector: {steps: 7000, lr: 2.5e-3, batch_size: 32}
+mix: {steps: 2000, lr: 1.5e-3, batch_size: 32, real_share: 0.5}
+rustan: {steps: 8000, lr: 4e-3, batch_size: 30}
+reader: {steps: 2500, lr: 4e-3, batch_size: 48}
+stn: {steps: 1000, lr: 1e-3, batch_size: 12}
+rotated: {steps: 1000, lr: 1e-3, batch_size: 32, roll_deg: 30}
+trials:
+  airports: 100
+  cone_frames: 600
+  sweep_frames: 150
+  angles_deg: [0, 3, 5, 10, 15, 30]
+  flights: 4
+  camera: {width: 640, height: 384, fov_horizontal_deg: 30}
+lard: {test_frames: 500}
+curve:
+  few: {real_frames: 50, steps: 300, lr: 1e-3}
+  more: {real_frames: 200, steps: 600, lr: 1e-3}
+sim2real:
+  real: {strategy: real}
+  synth: {strategy: synth, night: true}
+  mix: {strategy: mix, night: true}
+  sampler: {strategy: sampler, night: true}
+  care: {strategy: care, night: true}
+  synth_by_day: {strategy: synth}
+  mix_by_day: {strategy: mix}
+  sampler_by_day: {strategy: sampler}
+  care_by_day: {strategy: care}
+domains: {synthetic_per_real: 10, stand_in_frames: 1000, test_frames: 150}
+warm: {backbone: mobilenetv4_conv_small.e2400_r224_in1k, steps: 200, lr: 2e-3, batch_size: 16}
+rcnn: {steps: 1000, lr: 2e-3, batch_size: 16, care_weight: 0.1}

@@ -1,6 +1,7 @@
 """Pictures and plots of a set of runway frames."""
 
 import io
+from collections.abc import Sequence
 
 import matplotlib as mpl
 import numpy as np
@@ -13,11 +14,10 @@ from pipeline.geometry.cone import PATH_COLUMNS, positions_from_paths
 from pipeline.geometry.quads import corners_of
 from pipeline.report.figures import STYLE, data_uri, saved
 from pipeline.report.frame_sets import FrameSet
-from pipeline.store.frames import Frame
+from pipeline.store.frames import LABEL_COLOURS, Frame
 
 SHOWN_WIDTH_PX = 640
 SUPERSAMPLING = 2
-COLOURS = {"runway": "#ff2d55", "marker": "#00e5ff", "centerline": "#ffe600", "number": "#4dff4d"}
 LINE_PX = 3
 MAX_POINTS = 4000
 MAX_AIRPORT_BARS = 25
@@ -34,10 +34,10 @@ def _window(
     for found in reversed(frame.objects):
         outline, colour = (
             scale * (np.reshape(found["box"], (2, 2)) - box[:2]),
-            COLOURS[found["label"]],
+            LABEL_COLOURS[found["label"]],
         )
         corners = scale * (corners_of(found) - box[:2])
-        if (abs(corners) < 1e5).all():
+        if found["label"] == "runway" and (abs(corners) < 1e5).all():
             pen.line(corners[[0, 1, 2, 3, 0]].ravel().tolist(), colour, LINE_PX)
             pen.circle(corners[3].tolist(), 1.7 * LINE_PX, colour)
         elif found["label"] == "runway" or np.diff(outline, axis=0).min() >= 2 * LINE_PX:
@@ -45,9 +45,11 @@ def _window(
     return shown.reduce(SUPERSAMPLING)
 
 
-def with_labels_drawn(frame: Frame) -> str:
+def with_labels_drawn(frame: Frame, found_boxes: Sequence[list[float]] = ()) -> str:
     """A small runway is shown again, enlarged, in the corner."""
     picture = Image.open(io.BytesIO(frame.image)).convert("RGB")
+    for box in found_boxes:
+        ImageDraw.Draw(picture).rectangle(box, outline="white", width=max(1, frame.width // 480))
     shown = _window(picture, frame, (0, 0, frame.width, frame.height), SHOWN_WIDTH_PX)
     for found in [found for found in frame.objects if found["label"] == "runway"][:1]:
         low, high = np.reshape(found["box"], (2, 2))

@@ -4,10 +4,12 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from pipeline.report import figures, frame_figures, tables
+from pipeline.report import figures, frame_figures, landing_figures, landing_tables, tables
 from pipeline.report.dataset import Dataset
 from pipeline.report.findings import findings
 from pipeline.report.frame_sets import FrameSet, frame_findings, quality_table
+from pipeline.report.landing_findings import landing_findings
+from pipeline.report.landing_results import PAPER_AP, Landing
 
 # Each attack, and the smallest profile that runs it.
 PROFILE_WITH = {
@@ -39,7 +41,23 @@ def _left_out(params: dict[str, Any], datasets: list[Dataset]) -> list[str]:
     return notes
 
 
-def render_page(params: dict[str, Any], datasets: list[Dataset], frame_sets: list[FrameSet]) -> str:
+def _left_out_of_landing(landing: Landing) -> list[str]:
+    def named(strategy: str, night: bool) -> str:
+        return strategy.upper() + (
+            "" if strategy == "real" else " with night frames" if night else " by day"
+        )
+
+    done = {named(run["strategy"], run["night"]) for run in landing.runs.values()}
+    missing = [name for name in dict.fromkeys(named(*key) for key in PAPER_AP) if name not in done]
+    return [f"Training under {', '.join(missing)}, which the standard profile has."] * bool(missing)
+
+
+def render_page(
+    params: dict[str, Any],
+    datasets: list[Dataset],
+    frame_sets: list[FrameSet],
+    landing: Landing | None,
+) -> str:
     environment = Environment(
         loader=PackageLoader("pipeline.report", ""), autoescape=True, undefined=StrictUndefined
     )
@@ -50,7 +68,12 @@ def render_page(params: dict[str, Any], datasets: list[Dataset], frame_sets: lis
         frame_findings=frame_findings,
         quality_table=quality_table,
         frame_figures=frame_figures,
-        left_out=_left_out(params, datasets) if datasets else [],
+        left_out=(_left_out(params, datasets) if datasets else [])
+        + (_left_out_of_landing(landing) if landing else []),
+        landing=landing,
+        landing_findings=landing_findings,
+        landing_tables=landing_tables,
+        landing_figures=landing_figures,
         findings=findings,
         tables=tables,
         figures=figures,

@@ -21,7 +21,7 @@ Place = tuple[
 
 class Airports(Settings):
     fictional: Annotated[Count, Field(le=100_000)] | None = None
-    seed: Whole = 0
+    seed: Annotated[Whole, Field(lt=2**31)] = 0
     corners: dict[
         Annotated[str, Field(pattern=r"^[\w-]+/\w+$")], tuple[Place, Place, Place, Place]
     ] = {}

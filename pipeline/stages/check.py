@@ -4,12 +4,20 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from pipeline.landing.optimiser import Schedule
+from pipeline.landing.rcnn import PAPER_MODEL
+from pipeline.landing.rustan import Sampler
+from pipeline.landing.strategies import Training
+from pipeline.onboard.alerts import Limits
 from pipeline.recognition.precision import choose_device
 from pipeline.recognition.zoo import look_up
+from pipeline.render.landing.trials import Trials
 from pipeline.stages import (
     airports,
     attack,
+    backbone,
     detect,
+    domains,
     download,
     drape,
     flights,
@@ -17,11 +25,16 @@ from pipeline.stages import (
     generate,
     ground,
     ingest,
+    lard,
+    mix,
     render,
+    rotated,
     scenario,
+    sim2real,
     split,
     train,
     transfer,
+    warm,
 )
 from pipeline.stages.workspace import (
     FRAME_SECTIONS,
@@ -45,6 +58,7 @@ LIBRARIES = [
     "pandas",
     "pillow",
     "pyarrow",
+    "pycocotools",
     "pymap3d",
     "scikit-learn",
     "scipy",
@@ -52,6 +66,7 @@ LIBRARIES = [
     "timm",
     "torch",
     "torchvision",
+    "ultralytics",
 ]
 SOURCES: dict[str, Any] = {
     "generate": generate.Generated,
@@ -64,10 +79,24 @@ SOURCES: dict[str, Any] = {
     "footage": footage.Footage,
     "flights": flights.Flights,
 }
-# The report depends on these folders, so they must exist even when a lane is switched off.
+LANDING: dict[str, Any] = {
+    **dict.fromkeys(["detector", "reader", "stn"], Schedule),
+    "backbone": backbone.Backbone,
+    "mix": mix.Mixing,
+    "rustan": Sampler,
+    "rotated": rotated.Rotated,
+    "trials": Trials,
+    "alerts": Limits,
+    "lard": lard.Lard,
+    "domains": domains.Domains,
+    "warm": warm.Warm,
+    "rcnn": Training,
+}
+# Later stages depend on these folders, so they must exist even when a lane is switched off.
 GATHERED_FOLDERS = [
     *(f"data/{name}" for name in ("ingest", "split", "attack", "frames")),
     *(f"reports/{name}" for name in ("evaluate", "ensemble", "transfer", "adaptive", "detect")),
+    *(f"models/{name}" for name in ("curve", "sim2real")),
 ]
 
 
@@ -81,8 +110,23 @@ def check_params() -> None:
     _check_sources()
     settings(split.Split, "split")
     _check_models()
+    _check_landing()
     if section("ingest"):
         _check_study()
+
+
+def _check_landing() -> None:
+    chosen = {key: settings(kind, key) for key, kind in LANDING.items()}
+    for key, kind in (("curve", mix.Mixing), ("sim2real", sim2real.Run)):
+        for name in section(key):
+            settings(kind, key, name)
+    for key, name in (
+        ("backbone.timm", chosen["backbone"].timm),
+        ("warm.backbone", chosen["warm"].backbone),
+    ):
+        if name not in (None, PAPER_MODEL):
+            with about(key):
+                look_up(name)
 
 
 def _check_study() -> None:

@@ -10,8 +10,10 @@ import pandas as pd
 from pipeline.report.dataset import Dataset, Failure
 from pipeline.report.findings import headlines
 from pipeline.report.frame_sets import FrameSet, example_ids, measure, result_rows
+from pipeline.report.landing_results import landing_headlines
 from pipeline.report.page import render_page
 from pipeline.report.plot_data import plot_files
+from pipeline.stages.landing_report import read_landing
 from pipeline.stages.workspace import FRAME_SECTIONS, output, run, section
 from pipeline.store.files import atomic, atomic_folder, read_table, write_json, write_table
 from pipeline.store.frames import read_frames, read_labels
@@ -98,14 +100,16 @@ def main() -> None:
     means = mean_over_seeds(pd.concat([results_table([]), *tables]))
     datasets = [_dataset(name, means, params) for name in params["ingest"]]
     frame_sets = [_frame_set(name) for key in FRAME_SECTIONS for name in section(key)]
-    page = render_page(params, datasets, frame_sets)
+    page = render_page(params, datasets, frame_sets, landing := read_landing())
 
     tables += [means] * (len(params["seeds"]) > 1)
     tables.append(results_table(row for frames in frame_sets for row in result_rows(frames)))
+    tables += [landing.results] if landing else []
     write_table(Path("reports/results.parquet"), pd.concat(tables))
     metrics = {
         "recognition": {dataset.name: headlines(dataset) for dataset in datasets},
         "frames": {frames.name: len(frames.measures) for frames in frame_sets},
+        **(landing_headlines(landing) if landing else {}),
     }
     write_json(Path("reports/metrics.json"), metrics)
     with atomic_folder(Path("reports/plots")) as folder:

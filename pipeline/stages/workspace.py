@@ -19,6 +19,21 @@ Name = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$", max_length=60)]
 ImageSide = Annotated[Count, Field(ge=16, le=1024)]
 # All of these write to data/frames, so that later stages need not know where frames came from.
 FRAME_SECTIONS = ("render", "footage", "flights")
+LANDING_SECTIONS = (
+    "backbone",
+    "detector",
+    "mix",
+    "rustan",
+    "reader",
+    "stn",
+    "rotated",
+    "trials",
+    "alerts",
+    "lard",
+    "domains",
+    "warm",
+    "rcnn",
+)
 TOP_LEVEL: dict[str, Any] = {
     "profile": str,
     "device": Literal["auto", "cpu", "cuda"],
@@ -30,8 +45,9 @@ TOP_LEVEL: dict[str, Any] = {
         ["generate", "download", "ingest", "airports", "scenario", "drape", *FRAME_SECTIONS],
         dict[Name, Any],
     ),
-    **dict.fromkeys(["train", "attack"], dict[Name, Any]),
+    **dict.fromkeys(["train", "attack", "curve", "sim2real"], dict[Name, Any]),
     **dict.fromkeys(["split", "transfer", "adaptive", "detect", "ground"], dict[str, Any]),
+    **dict.fromkeys(LANDING_SECTIONS, dict[str, Any]),
 }
 
 
@@ -47,7 +63,7 @@ def params() -> dict[str, Any]:
 def section(key: str) -> Any:
     """One top-level value of params.yaml."""
     if key not in params():
-        raise InputError(f"{key}: is missing from {PARAMS_FILE}")
+        raise InputError(f"{key}: is missing from {PARAMS_FILE}; `aerobust upgrade` adds it")
     return checked(TOP_LEVEL[key], params()[key], key)
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
+import cv2
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -14,9 +15,12 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from pipeline.store.files import read_table
-from pipeline.store.shards import shard_paths, write_rows
+from pipeline.store.shards import Pixels, shard_paths, write_rows
 
 LABELS = ("runway", "marker", "centerline", "number")
+LABEL_COLOURS = dict(
+    zip(LABELS, [(255, 45, 85), (0, 229, 255), (255, 230, 0), (77, 255, 77)], strict=True)
+)
 FRAMES_PER_ROW_GROUP = 32
 DEPTH_STEPS_PER_E_FOLD = 1000
 
@@ -110,6 +114,24 @@ def read_labels(folder: Path) -> Iterator[pd.DataFrame]:
     """Each shard without its pictures."""
     columns = [name for name in SCHEMA.names if name not in PICTURE_COLUMNS]
     return (read_table(path, columns) for path in shard_paths(folder))
+
+
+def read_index(folder: Path) -> pd.DataFrame:
+    """What frames are chosen by, in stored order."""
+    columns = ["id", "split", "group", "subset"]
+    return pd.concat([read_table(path, columns) for path in shard_paths(folder)], ignore_index=True)
+
+
+def spread_over_groups(index: pd.DataFrame, count: int | None) -> pd.Index:
+    """Up to `count` random rows, from each video or airport in turn. More only adds to them."""
+    shuffled = index.sample(frac=1, random_state=0)
+    return shuffled.groupby("group").cumcount().sort_values(kind="stable").index[:count]
+
+
+def decode_picture(encoded: bytes) -> Pixels:
+    """A stored picture as (height, width, 3) RGB."""
+    flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
+    return np.asarray(cv2.imdecode(np.frombuffer(encoded, np.uint8), flags))
 
 
 def quantise_depth(range_m: NDArray[np.float32]) -> NDArray[np.uint16]:

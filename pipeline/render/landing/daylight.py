@@ -58,7 +58,11 @@ def draw_daylight(light: Light, rng: Rng) -> Daylight:
             np.array([84, 134, 204]) * rng.uniform(0.8, 1.25),
             mixed((240, 240, 242), (214 * dull, 216 * dull, 222 * dull)),
         )
-        sun, elevation_deg, power = np.array([255, 248, 225]), rng.uniform(10, 65), 0.6
+        sun, elevation_deg, power = (
+            np.array([255, 248, 225]),
+            rng.uniform(10, 65),
+            0.5 + 2.5 * rng.random() ** 2,
+        )
     elif light == "dusk":
         left = rng.uniform(0.45, 1)
         ground, horizon = (
@@ -92,7 +96,7 @@ def draw_daylight(light: Light, rng: Rng) -> Daylight:
         extinction_per_m=EXTINCTION_TIMES_VISIBILITY
         / math.exp(rng.uniform(math.log(18e3), math.log(120e3))),
         lamp_power=power * rng.uniform(0.6, 1.3),
-        runway_lamps_on=light != "day" or rng.random() < 0.1 + 0.3 * grey,
+        runway_lamps_on=light != "day" or rng.random() < 0.15 + 0.35 * grey,
     )
 
 

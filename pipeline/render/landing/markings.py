@@ -84,7 +84,7 @@ def aiming_point(length_m: float, standard: Standard) -> tuple[float, float, flo
     return next(row[1:] for row in AIMING_POINTS if length_m >= row[0])
 
 
-def _designator(name: str, start: float, standard: Standard) -> Mark:
+def designator_mark(name: str, start: float, standard: Standard) -> Mark:
     """The letter comes first; the digits stand side by side beyond it."""
     rules, boxes = RULES[standard], []
     digits, letter = (name[:2].lstrip("0") if standard == "faa" else name[:2]), name[2:3]
@@ -118,7 +118,7 @@ def _one_end(
     marks += _pair(STRIPES_START_M, rules.stripe_length, stripe, stripe, count, stripe)
     free_from = STRIPES_START_M + rules.stripe_length + CLEARANCE_M
     if reciprocal(name):
-        marks.append(_designator(name, free_from, standard))
+        marks.append(designator_mark(name, free_from, standard))
         free_from = marks[-1].outline[1] + CLEARANCE_M
 
     start, length, width, gap = aiming_point(length_m, standard)

@@ -84,7 +84,7 @@ def pave(
         for side, texel in zip((length_m, width_m), (1, 0.2) if fine else (2, 0.45), strict=True)
     )
     pad_rows = round(rng.choice([3, 60, rng.uniform(60, 280)]) / along_m)
-    shoulder = round(rng.choice([0.6, rng.uniform(2, 9)]) / across_m)
+    shoulder = round(rng.choice([0.6, rng.uniform(2, 9), rng.uniform(5, 16)]) / across_m)
     rows, columns = (
         round(length_m / along_m) + 2 * pad_rows,
         round(width_m / across_m) + 2 * shoulder,
@@ -95,26 +95,26 @@ def pave(
     x = np.linspace(origin[0], length_m - origin[0], rows // 4, dtype=np.float32)[:, None]
     y = np.linspace(origin[1], -origin[1], columns, dtype=np.float32)
     shape = (len(x), columns)
-    grey = rng.choice([rng.uniform(55, 125), rng.uniform(125, 185)], p=[0.65, 0.35])
+    grey = rng.choice([rng.uniform(50, 125), rng.uniform(125, 205)], p=[0.6, 0.4])
     shade = grey * (
         1
         + 0.045 * resized(patch(1.1, (400, 60), rng), shape)
         + 0.03 * resized(patch(0.6, (12, 200), rng), shape)
     )
-    shade[:, abs(y) > width_m / 2] *= rng.uniform(0.7, 1.35)
-    shade[(x[:, 0] < 0) | (x[:, 0] > length_m)] *= rng.uniform(0.8, 1.25)
+    shade[:, abs(y) > width_m / 2] *= rng.uniform(0.6, 1.55)
+    shade[(x[:, 0] < 0) | (x[:, 0] > length_m)] *= rng.uniform(0.65, 1.35)
     for _ in range(rng.integers(7)):  # Repairs.
         top, left = rng.integers(len(x)), rng.integers(columns)
         shade[top : top + rng.integers(4, 90), left : left + rng.integers(5, columns)] *= (
             rng.uniform(0.82, 1.18)
         )
-    landings = sum(
-        rng.uniform(0.3, 1) * np.exp(-(((x - middle) / 330) ** 2))
+    landings = rng.uniform(0, 0.5) + sum(
+        rng.uniform(0.3, 1) * np.exp(-(((x - middle) / rng.uniform(250, 450)) ** 2))
         for middle in (480, length_m - 480)
     )
-    tracks = np.exp(-(((abs(y) - width_m / 13) / (width_m / 8)) ** 2))
+    tracks = np.exp(-(((abs(y) - width_m / 13) / (width_m * rng.uniform(0.1, 0.22))) ** 2))
     streaks = 1 + 0.35 * resized(patch(0.6, (14, 220), rng), shape)
-    unrubbed = 1 - (rng.uniform(0.2, 0.8) * landings * tracks * streaks).clip(0, 0.85)
+    unrubbed = 1 - (rng.uniform(0.05, 0.85) * landings * tracks * streaks).clip(0, 0.85)
 
     tint = np.array([1, 1, 1]) + rng.normal(0.015, 0.025) * np.array([1, 0.2, -1.4])
     channels = [cv2.convertScaleAbs(shade * unrubbed, alpha=share) for share in tint]
@@ -137,7 +137,7 @@ def pave(
             )
             _paint_box(paint, box, pattern)
     _before_threshold(colour, paint, pad_rows * along_m, width_m, rng)
-    worn = (rng.uniform(0.7, 1) + 0.07 * resized(patch(0.8, (500, 120), rng), shape)).clip(
+    worn = (1 - 0.6 * rng.random() ** 2 + 0.07 * resized(patch(0.8, (500, 120), rng), shape)).clip(
         0, 1
     ) * unrubbed
     cover = cv2.multiply(

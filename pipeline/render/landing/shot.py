@@ -121,10 +121,16 @@ def label(view: View, site: Site, cockpit: Picture | None) -> list[Object]:
         if runway is None or _hidden(np.array([runway["box"]]), cockpit)[0]:
             continue
         objects.append(runway)
-        boxes = visible_boxes(view.in_camera_frame(strip.mark_corners), view.camera)
+        quads = view.in_camera_frame(strip.mark_corners)
+        boxes, corners = visible_boxes(quads, view.camera), view.camera.pixels(quads).reshape(-1, 8)
         rows = np.flatnonzero((boxes[:, 2:] - boxes[:, :2] >= MIN_MARK_PX).all(1))
         objects += [
-            Object(label=strip.mark_labels[row], box=boxes[row].tolist(), runway=strip.name)
+            Object(
+                label=strip.mark_labels[row],
+                box=boxes[row].tolist(),
+                corners=corners[row].tolist(),
+                runway=strip.name,
+            )
             for row in rows[~_hidden(boxes[rows], cockpit)]
         ]
     return objects

@@ -75,7 +75,7 @@ def _strip(name: str, corners: Floats, standard: markings.Standard, fine: bool, 
 
 
 def _ridges(rng: Rng) -> list[Ridge]:
-    relief = rng.choice([0.003, 0.012, 0.05], p=[0.4, 0.35, 0.25])
+    relief = rng.choice([0.003, 0.012, 0.05, 0.12], p=[0.4, 0.33, 0.2, 0.07])
     ridges = []
     for distance_m, share in ((26_000, 1), (13_000, 0.7)):
         half = patch(1.9, (1, RIDGE_SAMPLES // 2), rng)[0]

@@ -33,7 +33,7 @@ LANDSCAPES = {
     "forest": (0.1, 0, 0.2),
     "town": (0.18, 0.25, 0),
 }
-COAST_ODDS, SNOW_ODDS, PHOTO_ODDS = 0.3, 0.08, 0.7
+COAST_ODDS, SNOW_ODDS, PHOTO_ODDS = 0.4, 0.08, 0.7
 
 
 @dataclass(frozen=True)
@@ -114,6 +114,13 @@ def _airside(land: Texture, length_m: float, side: float, rng: Rng) -> tuple[Tex
         lamps.append(
             Lamps.at(np.arange(start, end, 60)[:, None], [y - width / 2, y + width / 2], BLUE, 0.16)
         )
+    for x in (0, length_m):
+        if rng.random() < 0.4:  # A turning pad.
+            left, right = rng.uniform(15, 75, 2)
+            taxiways.fill(
+                rectangle_corners(x - rng.uniform(0, 90), x + rng.uniform(30, 90), -right, left),
+                paving(),
+            )
     near = rng.uniform(0, 0.6) * length_m
     far = near + rng.uniform(0.15, 0.4) * length_m
     taxiways.fill(rectangle_corners(near, far, offset, offset + depth), paving())
@@ -186,7 +193,7 @@ def build_terrain(tiles: Tiles, strips_m: Sequence[Floats], rng: Rng) -> Terrain
 
     mown = Texture(np.zeros(SHAPE, np.uint8), land.origin_m, land.texel_m)
     for strip in strips_m:
-        mown.fill(_around(strip, rng.uniform(120, 450), rng.uniform(130, 260)), [255])
+        mown.fill(_around(strip, rng.uniform(60, 450), rng.uniform(50, 260)), [255])
     dryness = rng.uniform(0.5, 1) if base in ("dry", "scrub") else rng.uniform(-0.15, 0.6)
     _cover(land.pixels, tile("grass", 1 + dryness * np.array([0.5, 0.24, 0.55])), mown.pixels)
     free_side = -np.sign(sum(strip[:, 1].mean() for strip in strips_m[1:])) or rng.choice([-1, 1])

@@ -1,0 +1,112 @@
+"""`aerobust predict`."""
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import TextIO
+
+from pipeline.cli.briefing import Lens
+from pipeline.export.annotated import Sink, folder_sink, picture_sink, video_sink
+from pipeline.ingest.streams import Stream, open_stream
+from pipeline.onboard.alerts import Limits
+from pipeline.onboard.chain import Approach, Briefing, observe
+from pipeline.onboard.drawing import annotated
+from pipeline.onboard.records import record_of
+from pipeline.stages.calibration import FOLDER, load_calibration
+from pipeline.stages.landing import is_idle
+from pipeline.stages.networks import chain_networks
+from pipeline.stages.workspace import settings
+from pipeline.store.errors import InputError, about, warn
+from pipeline.store.files import atomic
+from pipeline.store.work import progress
+
+
+def _refuse_to_overwrite(
+    stream: Stream, others: list[Path], out: Path | None, annotate: Path | None
+) -> None:
+    inputs = {path.resolve() for path in [*stream.files, *others]}
+    for option, path in (("--out", out), ("--annotate", annotate)):
+        is_folder = option == "--annotate" and stream.kind == "folder" and not stream.fps
+        if path and (path in inputs or (path.exists() and not is_folder and not path.is_file())):
+            raise InputError(
+                f"{option}: {path} is one of the inputs, or no plain file; name another"
+            )
+    if out and annotate and out.is_relative_to(annotate):
+        raise InputError("--out should lie outside --annotate")
+
+
+@contextmanager
+def _lines(out: Path | None) -> Iterator[TextIO]:
+    if out is None:
+        yield sys.stdout
+        return
+    with atomic(out) as draft, draft.open("w", encoding="utf-8") as file:
+        yield file
+
+
+def _sink(stream: Stream, target: Path) -> AbstractContextManager[Sink]:
+    if stream.fps:
+        return video_sink(target, stream.fps)
+    return folder_sink(target) if stream.kind == "folder" else picture_sink(target)
+
+
+def predict(
+    given: str,
+    lens: Lens,
+    runway: tuple[tuple[float, float] | None, str | None],
+    *,
+    out: Path | None,
+    annotate: Path | None,
+    other_inputs: list[Path],
+    fps: float | None,
+    min_score: float,
+    max_frames: int | None,
+) -> None:
+    """Unreadable pictures in a folder do not cost the others their results."""
+    out, annotate = (path and path.resolve() for path in (out, annotate))
+    briefing, stream = Briefing(None, *runway, settings(Limits, "alerts")), open_stream(given, fps)
+    _refuse_to_overwrite(stream, other_inputs, out, annotate)
+    if is_idle(FOLDER):
+        raise InputError("no runway detector has been trained: params.yaml has no training frames")
+    calibration = load_calibration("rustan")
+    networks, approach, unread, done = chain_networks()[0], Approach(calibration), [], 0
+
+    with ExitStack() as stack:
+        lines = stack.enter_context(_lines(out))
+        with about("--annotate"):
+            sink = stack.enter_context(_sink(stream, annotate)) if annotate else None
+        if stream.kind == "camera":  # It has no other end.
+            stack.enter_context(suppress(KeyboardInterrupt))
+        for shot in progress(islice(stream.shots, max_frames), "predict"):
+            if isinstance(shot, InputError):
+                unread.append(shot)
+                continue
+            briefing = replace(briefing, camera=lens(*shot.pixels.shape[1::-1]))
+            sighting = observe(networks, shot.pixels)
+            record = record_of(
+                sighting, approach.judge(sighting, briefing, shot.time_s), calibration, min_score
+            )
+            when = (
+                {}
+                if shot.time_s is None
+                else {"frame": shot.number, "time_s": round(shot.time_s, 4)}
+            )
+            print(
+                json.dumps({"source": shot.source, **when, **record}, allow_nan=False),
+                file=lines,
+                flush=True,
+            )
+            if sink:
+                name = Path(shot.source).relative_to(given) if stream.kind == "folder" else Path()
+                sink(name, annotated(shot.pixels, record, calibration.reliable_score))
+            done += 1
+        if unread and not done:
+            raise unread[0]
+    if briefing.camera is None or briefing.size_m is None:
+        warn("there is no pose without both --fov or --calibration, and --runway-size or --runways")
+    if unread:
+        raise InputError(f"{len(unread)} of the pictures are left out, such as {unread[0]}")

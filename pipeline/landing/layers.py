@@ -1,0 +1,87 @@
+"""Parts that the landing networks share, and how the chain calls them."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+from torch.nn.utils.fusion import fuse_conv_bn_eval
+
+from pipeline.geometry.earth import Floats
+from pipeline.recognition.precision import has_bfloat16, mixed_precision
+from pipeline.store.shards import Pixels
+
+CELL_PX, NEIGHBOURHOOD_PX = 8, 40
+CONTRAST_FLOOR, EVEN_CONTRAST = 0.015, 0.15
+
+
+def as_tensor(pictures: Pixels, device: torch.device) -> Tensor:
+    """(n, height, width, 3) bytes to (n, 3, height, width) in [0, 1], channels last."""
+    return torch.from_numpy(np.ascontiguousarray(pictures)).to(device).permute(0, 3, 1, 2) / 255
+
+
+def _smoothing(side_px: int, device: torch.device) -> tuple[Tensor, Tensor]:
+    """Along one axis, pixels to the means round coarse cells, and back. Faster than pooling."""
+    centres = torch.arange(CELL_PX / 2, side_px, CELL_PX, device=device)
+    apart = (torch.arange(side_px, device=device) + 0.5 - centres[:, None]).abs()
+    near, between = (apart < NEIGHBOURHOOD_PX / 2).float(), (CELL_PX - apart.T).clamp(min=0)
+    return near / near.sum(1, keepdim=True), between / between.sum(1, keepdim=True)
+
+
+def even_contrast(images: Tensor) -> Tensor:
+    """Keep each neighbourhood's mean colour, and bring its detail to one strength.
+
+    Haze, dusk and a dirty windscreen scale the detail, so this undoes much of them, and much of
+    the difference between rendered and real frames.
+    """
+    with torch.autocast(images.device.type, enabled=False):
+        planes = images.contiguous()
+        (down, rows), (across, columns) = (
+            _smoothing(side, images.device) for side in images.shape[2:]
+        )
+        mean = rows @ (down @ planes @ across.T) @ columns.T
+        detail = planes - mean
+        strength = down @ detail.abs().mean(1, keepdim=True) @ across.T
+        gain = rows @ (EVEN_CONTRAST / (strength + CONTRAST_FLOOR)) @ columns.T
+        return torch.addcmul(mean, detail, gain).contiguous(memory_format=torch.channels_last)
+
+
+class Block(nn.Module):
+    def __init__(self, inputs: int, outputs: int, stride: int):
+        super().__init__()
+        self.conv, self.bn = (
+            nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False),
+            nn.BatchNorm2d(outputs),
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.relu(self.bn(self.conv(x)))
+
+
+def plain_cnn(widths_and_strides: Iterable[tuple[int, int]]) -> nn.Sequential:
+    blocks, inputs = [], 3
+    for width, stride in widths_and_strides:
+        blocks.append(Block(inputs, width, stride))
+        inputs = width
+    return nn.Sequential(*blocks)
+
+
+class Runner:
+    """A finished network as the chain calls it: bytes in, numbers out. It takes over the module."""
+
+    def __init__(self, network: nn.Module, device: torch.device):
+        self.network, self.device = network.eval().requires_grad_(False), device
+        for block in network.modules():
+            conv, norm = getattr(block, "conv", None), getattr(block, "bn", None)
+            if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
+                fused = fuse_conv_bn_eval(conv, norm)
+                # Cast once, not at every call. timm's BatchNorm also holds the activation.
+                block.conv = fused.bfloat16() if has_bfloat16(device) else fused
+                block.bn = getattr(norm, "act", nn.Identity())
+        network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    @torch.inference_mode()
+    def __call__(self, pictures: Pixels) -> Floats:
+        with mixed_precision(self.device):
+            return self.network(as_tensor(pictures, self.device)).cpu().numpy()

@@ -1,0 +1,98 @@
+"""The update rule of every landing network: Muon for convolutions, AdamW for the rest."""
+
+import ctypes
+import platform
+from collections.abc import Iterator
+from typing import Annotated, Literal
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+
+from pipeline.store.errors import InputError
+from pipeline.store.params import Count, Positive, Settings, Whole
+
+WARM_UP_SHARE, DECAY_SHARE = 0.03, 0.7
+MIN_MUON_SIDE = 16
+MAX_GRADIENT_NORM = 10.0
+WEIGHT_DECAY = 0.03
+M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
+
+
+class Schedule(Settings):
+    steps: Whole
+    lr: Positive = 2e-3
+    batch_size: Annotated[Count, Field(ge=2)] = 32
+    optimizer: Literal["muon", "sgd"] = "muon"
+    seed: Annotated[Whole, Field(lt=2**31)] = 0
+
+
+def seeded(schedule: Schedule) -> np.random.Generator:
+    """Seeds torch as well."""
+    torch.manual_seed(schedule.seed)
+    return np.random.default_rng(schedule.seed)
+
+
+def shuffled_forever(count: int, rng: np.random.Generator) -> Iterator[int]:
+    while True:
+        yield from rng.permutation(count).tolist()
+
+
+def keep_freed_memory() -> None:
+    """glibc hands large blocks back at once; faulting them in again costs a fifth of a step."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(M_MMAP_MAX, 0)
+        libc.mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
+
+
+def _as_matrix(kernel: Tensor) -> Tensor:
+    return kernel.permute(0, 2, 3, 1).reshape(len(kernel), -1)
+
+
+class Optimiser:
+    """The rate rises, holds, and falls in a straight line to nothing at `steps`."""
+
+    def __init__(self, network: nn.Module, schedule: Schedule):
+        keep_freed_memory()
+        network.to(memory_format=torch.channels_last).train()
+        lr = self.lr = schedule.lr
+        self.steps, self.taken = schedule.steps, 0
+        self.parameters = [p for p in network.parameters() if p.requires_grad]
+        self.matrices: dict[Tensor, Tensor] = {}
+        self.rules: list[torch.optim.Optimizer]
+        if schedule.optimizer == "sgd":
+            self.rules = [torch.optim.SGD(self.parameters, lr, momentum=0.9, weight_decay=1e-4)]
+            return
+        # torch's Muon takes matrices only; these are views of the kernels' own memory.
+        self.matrices = {
+            p: _as_matrix(p.detach())
+            for p in self.parameters
+            if p.ndim == 4 and min(p.shape[:2]) > MIN_MUON_SIDE
+        }
+        others = [p for p in self.parameters if p not in self.matrices]
+        self.rules = [torch.optim.AdamW(others, lr, (0.9, 0.99), weight_decay=0, fused=True)]
+        if self.matrices:
+            self.rules.append(
+                torch.optim.Muon(
+                    list(self.matrices.values()), lr, WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw"
+                )
+            )
+
+    def step(self, loss: Tensor) -> None:
+        if not loss.isfinite():
+            raise InputError(f"training diverged; lower `lr` from {self.lr:g}")
+        loss.backward()
+        nn.utils.clip_grad_norm_(self.parameters, MAX_GRADIENT_NORM, foreach=True)
+        for kernel, matrix in self.matrices.items():
+            matrix.grad = None if kernel.grad is None else _as_matrix(kernel.grad)
+        done = (self.taken + 0.5) / self.steps
+        for rule in self.rules:
+            rule.param_groups[0]["lr"] = self.lr * min(
+                1, done / WARM_UP_SHARE, (1 - done) / DECAY_SHARE
+            )
+            rule.step()
+        for parameter in self.parameters:
+            parameter.grad = None
+        self.taken += 1

@@ -1,0 +1,89 @@
+"""Training the runway detector, on one set of frames or on a fixed mixture of two."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from pipeline.geometry.warps import sides
+from pipeline.landing.bank import Bank
+from pipeline.landing.detector import Cells, Detector
+from pipeline.landing.layers import as_tensor
+from pipeline.landing.losses import detection_loss
+from pipeline.landing.optimiser import Optimiser, Schedule, shuffled_forever
+from pipeline.landing.samples import Rng, Scene, Window, as_targets
+from pipeline.metrics.boxes import iou
+from pipeline.onboard.detections import RUNWAY
+from pipeline.onboard.looks import MIN_MATCH_IOU
+from pipeline.recognition.precision import mixed_precision
+from pipeline.store.frames import LABELS
+from pipeline.store.work import progress
+
+MINED_SHARE = 1 / 8
+
+
+def window_stream(bank: Bank, roll_deg: float, rng: Rng) -> Iterator[Window]:
+    """Several windows share the cost of decoding a frame."""
+    for row in shuffled_forever(len(bank), rng):
+        scene = Scene(bank, row, roll_deg, rng)
+        yield from (scene.around_runway(), scene.close_up(), scene.markings())
+        if rng.random() < 0.6:
+            yield scene.background()
+
+
+def worst_mistakes(batch: list[Window], cells: Cells, count: int) -> list[Window]:
+    """Close-ups of what the search most wrongly took for a runway, for the next step."""
+    all_scores, all_boxes = (
+        part.detach().cpu().numpy() for part in (cells.logits[..., RUNWAY], cells.boxes())
+    )
+    mistakes = []
+    for window, scores, boxes in zip(batch, all_scores, all_boxes, strict=True):
+        is_wrong = (iou(boxes, window.boxes).max(1, initial=0) < MIN_MATCH_IOU) & (
+            sides(boxes).min(1) > 2
+        )
+        if window.look_closer and is_wrong.any():
+            cell = np.where(is_wrong, scores, -np.inf).argmax()
+            mistakes.append((-scores[cell], window.look_closer, boxes[cell]))
+    return [
+        look_closer(box) for _, look_closer, box in sorted(mistakes, key=lambda row: row[0])[:count]
+    ]
+
+
+def train_detector(
+    detector: Detector,
+    banks: Sequence[tuple[Bank, float]],
+    schedule: Schedule,
+    device: torch.device,
+    rng: Rng,
+    roll_deg: float = 0,
+) -> None:
+    """In place. Each bank fills its share of every batch; frames are turned by up to `roll_deg`."""
+    mined: list[Window] = []
+    mined_count = round(MINED_SHARE * schedule.batch_size)
+    streams = [
+        (
+            window_stream(bank, roll_deg, rng),
+            max(1, round(share * (schedule.batch_size - mined_count))),
+        )
+        for bank, share in banks
+    ]
+    optimiser = Optimiser(detector.to(device), schedule)
+    for _ in progress(range(schedule.steps), "detector", schedule.steps):
+        batch = [next(stream) for stream, count in streams for _ in range(count)] + mined
+        with mixed_precision(device):
+            cells = detector.cells(as_tensor(np.stack([window.pixels for window in batch]), device))
+        optimiser.step(detection_loss(cells, as_targets(batch, device)))
+        mined = worst_mistakes(batch, cells, mined_count)
+    detector.eval()
+
+    seen, known = [frame for bank, _ in banks for frame in bank.labels], detector.blueprint
+    labelled = np.isin(LABELS, known.labelled) | np.any([frame.labelled for frame in seen], 0)
+    detector.blueprint = replace(
+        known,
+        labelled=tuple(
+            label for label, is_taught in zip(LABELS, labelled, strict=True) if is_taught
+        ),
+        has_corners=known.has_corners
+        or any(np.isfinite(frame.corners[frame.labels == RUNWAY]).any() for frame in seen),
+    )

@@ -1,0 +1,1 @@
+"""The landing chain, over any runner of its networks. No torch."""

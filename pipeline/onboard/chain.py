@@ -1,0 +1,156 @@
+"""The landing chain: what the networks see in a frame, and what follows from it."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from pipeline.geometry.camera import Camera
+from pipeline.geometry.earth import Floats
+from pipeline.geometry.pnp import Fix, approach_angles_deg, locate
+from pipeline.geometry.warps import roll_of
+from pipeline.onboard.alerts import NO_RUNWAY, WRONG_RUNWAY, Limits, path_alerts
+from pipeline.onboard.designators import Reading, read_designators
+from pipeline.onboard.detections import RUNWAY, Detections
+from pipeline.onboard.levelling import level
+from pipeline.onboard.looks import Network, detect
+from pipeline.onboard.smoothing import Smoother
+from pipeline.store.shards import Pixels
+
+MAX_MISFIT = 4.0
+USUAL_LATERAL_DEG = 3.0
+
+
+@dataclass(frozen=True)
+class Networks:
+    detector: Network
+    localiser: Network | None = None
+    reader: Network | None = None
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """What is fitted on validation frames once the networks are trained."""
+
+    reliable_score: float
+    has_corners: bool = True
+    corner_factor: float | None = None
+    """Times a corner's expected error, the radius of its 90% interval."""
+    position_factors: list[float] | None = None
+    """Times the standard errors of distance, lateral offset and height, their 90% intervals."""
+
+
+@dataclass(frozen=True)
+class Briefing:
+    """What is known before the approach."""
+
+    camera: Camera | None = None
+    size_m: tuple[float, float] | None = None
+    designator: str | None = None
+    limits: Limits = field(default_factory=Limits)
+
+
+@dataclass(frozen=True)
+class Sighting:
+    detections: Detections
+    roll_deg: float | None
+    readings: list[Reading]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    alerts: list[str]
+    runway: Detections | None = None
+    """The one taken to be approached."""
+    fix: Fix | None = None
+    no_pose: str | None = None
+    """Why there is no fix."""
+    designator: str | None = None
+
+
+def observe(networks: Networks, image: Pixels, *, with_markings: bool = True) -> Sighting:
+    level_from_image = level(networks.localiser, image) if networks.localiser else np.eye(3)
+    found = detect(networks.detector, image, level_from_image, with_markings=with_markings)
+    return Sighting(
+        found,
+        roll_of(level_from_image) if networks.localiser else None,
+        read_designators(networks.reader, image, found) if networks.reader else [],
+    )
+
+
+def corner_errors_px(found: Detections) -> Floats:
+    """(n, 4): how far off the network expects each corner to be."""
+    return np.linalg.norm(found.spreads, axis=-1)
+
+
+def _approached(
+    runways: Detections, roll_deg: float | None, calibration: Calibration, briefing: Briefing
+) -> tuple[Detections, Fix | None, str | None]:
+    """Of several runways, the one that best fits the size given and lies most nearly ahead."""
+    surest = runways[[int(runways.scores.argmax())]]
+    if not calibration.has_corners:
+        return surest, None, "the detector was trained on boxes without corners"
+    if briefing.camera is None or briefing.size_m is None:
+        lacking = ["the camera's field of view or calibration"] * (briefing.camera is None) + [
+            "the runway's size"
+        ] * (briefing.size_m is None)
+        return surest, None, f"it needs {' and '.join(lacking)}"
+    fixes = {
+        row: fix
+        for row in range(len(runways))
+        if (
+            fix := locate(
+                runways.corners[row],
+                runways.spreads[row],
+                briefing.camera,
+                briefing.size_m,
+                roll_deg,
+            )
+        )
+        and fix.misfit <= MAX_MISFIT
+    }
+    if not fixes:
+        return surest, None, "the corners do not fit a runway of that size through that lens"
+    best = min(
+        fixes,
+        key=lambda row: np.hypot(
+            approach_angles_deg(fixes[row].state)[0] / USUAL_LATERAL_DEG, fixes[row].misfit
+        ),
+    )
+    return runways[[best]], fixes[best], None
+
+
+class Approach:
+    """Judges the frames of one video in order, or frames on their own if they have no time."""
+
+    def __init__(self, calibration: Calibration):
+        self.calibration, self._smoother = calibration, Smoother()
+        self._designator: str | None = None
+
+    def judge(self, sighting: Sighting, briefing: Briefing, time_s: float | None = None) -> Verdict:
+        found = sighting.detections
+        runways = found[
+            (found.labels == RUNWAY) & (found.scores >= self.calibration.reliable_score)
+        ]
+        if not len(runways):
+            return Verdict([NO_RUNWAY], no_pose="no runway is seen well enough")
+        runway, fix, no_pose = _approached(runways, sighting.roll_deg, self.calibration, briefing)
+        is_fresh = True
+        if fix and time_s is not None:
+            # Errors persist from frame to frame, so the interval stays as wide as one frame's.
+            state, is_fresh = self._smoother.update(fix, time_s)
+            fix = replace(fix, state=state)
+        # A designator passes under the nose; it is remembered for as long as the track lasts.
+        low, high = runway.boxes.reshape(2, 2)
+        names = [
+            name
+            for name, _, centre in sighting.readings
+            if ((low <= centre) & (centre <= high)).all()
+        ]
+        self._designator = next(iter(names), None if is_fresh else self._designator)
+
+        alerts = path_alerts(fix.state, briefing.limits) if fix else []
+        if no_pose and self.calibration.has_corners and briefing.camera and briefing.size_m:
+            alerts.append(NO_RUNWAY)  # Silence would pass for being on course.
+        if briefing.designator and self._designator not in (None, briefing.designator):
+            alerts.append(WRONG_RUNWAY)
+        return Verdict(alerts, runway, fix, no_pose, self._designator)

@@ -1,0 +1,45 @@
+"""Fits the chain's score threshold and its intervals, on validation frames."""
+
+import json
+from dataclasses import asdict, replace
+
+from pipeline.onboard.chain import Calibration, Networks
+from pipeline.stages.landing import run_on_frames, trial_frames
+from pipeline.stages.networks import chain_networks
+from pipeline.stages.workspace import output
+from pipeline.store.errors import InputError
+from pipeline.store.files import METADATA_KEY, atomic_folder, read_stamp, stamp
+from pipeline.studies.positioning import calibrate
+from pipeline.studies.scoring import look_at
+
+FOLDER = output("models", "calibration")
+
+
+def chains() -> tuple[dict[str, Networks], bool]:
+    """The chain with RuSTaN and without, and whether its detector gives corners."""
+    networks, blueprint = chain_networks()
+    return {"rustan": networks, "none": replace(networks, localiser=None)}, blueprint.has_corners
+
+
+def load_calibration(model: str) -> Calibration:
+    path = FOLDER / f"{model}.json"
+    try:
+        return Calibration(**read_stamp(path.read_bytes(), path))
+    except (FileNotFoundError, json.JSONDecodeError):
+        raise InputError(f"{path} is missing or damaged: run `dvc repro` or `dvc pull`") from None
+
+
+def main() -> None:
+    by_model, has_corners = chains()
+    with atomic_folder(FOLDER) as folder:
+        for model, networks in by_model.items():
+            cone, away = (
+                look_at(networks, trial_frames("validation", subset), model)
+                for subset in ("cone", "away")
+            )
+            fitted = asdict(calibrate(cone, away, has_corners=has_corners))
+            (folder / f"{model}.json").write_text(stamp(fitted)[METADATA_KEY], encoding="utf-8")
+
+
+if __name__ == "__main__":
+    run_on_frames(main, FOLDER)

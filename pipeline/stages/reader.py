@@ -1,0 +1,23 @@
+"""Trains the network that reads a runway's designator."""
+
+from pipeline.landing.optimiser import Schedule, seeded
+from pipeline.landing.reader import Reader, labelled_crops, train_reader
+from pipeline.recognition.precision import choose_device
+from pipeline.stages.landing import pooled, run_on_frames, weights_path
+from pipeline.stages.workspace import output, section, settings
+from pipeline.store.errors import about
+from pipeline.store.weights import write_weights
+
+
+def main() -> None:
+    schedule = settings(Schedule, "reader")
+    rng, reader = seeded(schedule), Reader()
+    with about("reader"):
+        train_reader(
+            reader, labelled_crops(pooled()), schedule, choose_device(section("device")), rng
+        )
+    write_weights(weights_path("reader"), reader.state_dict(), {})
+
+
+if __name__ == "__main__":
+    run_on_frames(main, output("models", "reader"))

@@ -1,0 +1,1 @@
+"""Measuring the landing chain, over any runner of its networks. No torch."""
