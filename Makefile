@@ -2,7 +2,7 @@ PYTHON ?= python3
 # Stages call `python`, so the environment must come first on the path.
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: run test benchmark-attacks benchmark-runways
+.PHONY: run test benchmark-attacks benchmark-runways benchmark-predict benchmark-stock
 
 run: .venv/installed
 	.venv/bin/dvc repro
@@ -22,6 +22,12 @@ benchmark-attacks: .venv/installed
 
 benchmark-runways: .venv/installed
 	.venv/bin/python -m benchmarks.runways $(ARGS)
+
+benchmark-predict: .venv/installed
+	.venv/bin/python -m benchmarks.predict
+
+benchmark-stock: .venv/installed
+	.venv/bin/python -m benchmarks.stock_yolo $(ARGS)
 
 # ultralytics asks for the OpenCV build that needs libGL, which servers often lack.
 .venv/installed: pyproject.toml constraints.txt

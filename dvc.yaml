@@ -388,6 +388,7 @@ stages:
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/calibration.py, pipeline/stages/landing.py, pipeline/stages/networks.py,
+      pipeline/stages/pool.py,
       pipeline/geometry, pipeline/landing/__init__.py, pipeline/landing/augment.py,
       pipeline/landing/bank.py, pipeline/landing/detector.py, pipeline/landing/layers.py,
       pipeline/landing/optimiser.py, pipeline/landing/reader.py, pipeline/landing/rustan.py,
@@ -396,9 +397,10 @@ stages:
       pipeline/recognition/zoo.py, pipeline/render/__init__.py, pipeline/render/landing,
       pipeline/store, pipeline/studies/__init__.py, pipeline/studies/positioning.py,
       pipeline/studies/scoring.py,
-      data/check.json, data/pool/first, data/trials, models/mix, models/rustan, models/reader,
+      data/check.json, data/pool/first, data/trials, data/frames, models/mix, models/rustan,
+      models/reader,
     ]
-    params: [device]
+    params: [device, footage]
     outs: [models/calibration]
 
   stn:
@@ -456,7 +458,7 @@ stages:
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/pose.py, pipeline/stages/calibration.py, pipeline/stages/landing.py,
-      pipeline/stages/networks.py,
+      pipeline/stages/networks.py, pipeline/stages/pool.py,
       pipeline/geometry, pipeline/landing/__init__.py, pipeline/landing/augment.py,
       pipeline/landing/bank.py, pipeline/landing/detector.py, pipeline/landing/layers.py,
       pipeline/landing/optimiser.py, pipeline/landing/reader.py, pipeline/landing/rustan.py,
@@ -573,10 +575,7 @@ stages:
       reports/evaluate, reports/ensemble, reports/transfer, reports/adaptive, reports/detect,
       reports/crosswind, reports/pose, reports/lard, reports/strategies,
     ]
-    params: [
-      profile, seeds, ingest, train, victims, ensemble, attack, detect, render, footage, flights,
-      sim2real,
-    ]
+    params: [profile, seeds, ingest, train, victims, ensemble, attack, detect, render, footage, flights]
     outs: [reports/index.html, reports/results.parquet, reports/plots]
     metrics: [reports/metrics.json]
 

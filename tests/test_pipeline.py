@@ -10,6 +10,7 @@ import sys
 from functools import reduce
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
@@ -18,6 +19,7 @@ from ruamel.yaml import YAML
 from pipeline.profiles import profile_text
 from pipeline.recognition.classifier import logits_of
 from pipeline.stages.study import Study
+from pipeline.store.frames import read_frames
 from pipeline.store.params import read_yaml
 from pipeline.store.results import COLUMN_TYPES
 from pipeline.store.shards import read_images
@@ -130,7 +132,10 @@ def test_editing_then_removing_an_attack(clone):
 @pytest.mark.parametrize(
     ("sections", "studies"),
     [
-        (["ingest"], {"frames"}),
+        (
+            ["ingest"],
+            {"frames", "crosswind", "pose", "alerts", "lard synthetic", "lard real", "sim2real"},
+        ),
         (
             ["render", "footage", "flights"],
             {"recognition", "attack", "ensemble", "transfer", "adaptive", "detect", "guard"},
@@ -145,8 +150,42 @@ def test_either_lane_can_be_switched_off(clone, sections, studies):
     ):
         shutil.rmtree(clone / folder)
     edit_params(clone, **{key: {} for key in sections})
-    assert repro(clone) == {"check", "report"}
+    ran = repro(clone)
+    assert ran >= {"check", "report"} if "render" in sections else ran == {"check", "report"}
+    assert (clone / "models/detector/idle").exists() == ("render" in sections)
     assert set(pd.read_parquet(clone / "reports/results.parquet")["study"]) == studies
+
+
+def test_new_real_frames_do_not_repeat_the_synthetic_training(clone):
+    edit_params(clone, footage={"filmed": {"path": "my frames", "split": "train"}})
+    done = shell(clone, "dvc repro mix")
+    assert set(re.findall(r"Running stage '(.+)':", done.stdout)) == {
+        "check",
+        "footage@filmed",
+        "pool",
+        "mix",
+    }
+
+
+def test_predict_runs_the_trained_chain(built, tmp_path, monkeypatch):
+    monkeypatch.chdir(built)
+    frame = next(read_frames(Path("data/trials/test")))
+    (tmp_path / "a.jpg").write_bytes(frame.image)
+    done = aerobust("predict", tmp_path / "a.jpg", "--fov", 30, "--runway-size", "2500x45")
+    line = json.loads(done.stdout)
+    assert line.keys() >= {"source", "detections", "pose", "alerts"}
+    assert line["pose"] or line["alerts"] == ["no_reliable_runway"]
+
+
+def test_no_trial_is_at_a_training_airport_and_a_sweep_only_rolls(built):
+    pool, validation, test = (
+        pd.read_parquet(built / f"data/{name}/images-00000.parquet")
+        for name in ("pool/first", "trials/validation", "trials/test")
+    )
+    groups = [set(table["group"]) for table in (pool, validation, test)]
+    assert len(set.union(*groups)) == sum(map(len, groups))
+    level, rolled = (np.stack(test.query(f"subset == 'roll {angle}'")["pose"]) for angle in (0, 15))
+    assert (abs(rolled - level) == [0, 0, 0, 0, 0, 15]).all()
 
 
 def test_a_mistake_stops_repro_with_one_line_and_loses_nothing(clone):
@@ -197,7 +236,7 @@ def test_no_stage_can_go_stale(built, tmp_path, name):
     for dep in cell["deps"]:
         copy(built / dep["path"], tmp_path / dep["path"])
     tracked = {}
-    for key, value in cell["params"]["params.yaml"].items():
+    for key, value in cell.get("params", {}).get("params.yaml", {}).items():
         *parents, last = key.split(".")
         reduce(lambda node, part: node.setdefault(part, {}), parents, tracked)[last] = value
     YAML().dump(tracked, tmp_path / "params.yaml")

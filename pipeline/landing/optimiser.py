@@ -35,6 +35,8 @@ def seeded(schedule: Schedule) -> np.random.Generator:
 
 
 def shuffled_forever(count: int, rng: np.random.Generator) -> Iterator[int]:
+    if not count:
+        raise InputError("no training frame shows a runway")
     while True:
         yield from rng.permutation(count).tolist()
 

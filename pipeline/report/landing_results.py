@@ -51,7 +51,7 @@ class Landing:
     f1: pd.DataFrame
     confusion: pd.DataFrame
     runs: dict[str, dict[str, Any]]
-    """The entries of `sim2real`."""
+    """Each sim-to-real run's strategy, and whether it had night frames."""
     misses: list[Miss]
 
     def rows(self, study: str, **keys: object) -> pd.DataFrame:

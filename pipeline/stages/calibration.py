@@ -2,10 +2,12 @@
 
 import json
 from dataclasses import asdict, replace
+from itertools import islice
 
 from pipeline.onboard.chain import Calibration, Networks
 from pipeline.stages.landing import run_on_frames, trial_frames
 from pipeline.stages.networks import chain_networks
+from pipeline.stages.pool import frames_in
 from pipeline.stages.workspace import output
 from pipeline.store.errors import InputError
 from pipeline.store.files import METADATA_KEY, atomic_folder, read_stamp, stamp
@@ -13,6 +15,7 @@ from pipeline.studies.positioning import calibrate
 from pipeline.studies.scoring import look_at
 
 FOLDER = output("models", "calibration")
+MAX_REAL_FRAMES = 2000
 
 
 def chains() -> tuple[dict[str, Networks], bool]:
@@ -37,7 +40,10 @@ def main() -> None:
                 look_at(networks, trial_frames("validation", subset), model)
                 for subset in ("cone", "away")
             )
-            fitted = asdict(calibrate(cone, away, has_corners=has_corners))
+            real = look_at(
+                networks, islice(frames_in("validation", real=True), MAX_REAL_FRAMES), model
+            )
+            fitted = asdict(calibrate(cone, away, real, has_corners=has_corners))
             (folder / f"{model}.json").write_text(stamp(fitted)[METADATA_KEY], encoding="utf-8")
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from pipeline.metrics.boxes import iou
 from pipeline.report.landing_results import Landing, Miss
 from pipeline.stages.landing import is_idle
-from pipeline.stages.workspace import output, section
+from pipeline.stages.workspace import output
 from pipeline.store.files import read_table
 from pipeline.store.frames import read_frames
 from pipeline.store.results import read_results
@@ -48,11 +48,12 @@ def read_landing() -> Landing | None:
     folders = [folder for stage in STAGES if not is_idle(folder := output("reports", stage))]
     if not folders:
         return None
-    entries = section("sim2real") if output("reports", "strategies") in folders else {}
+    strategies = output("reports", "strategies")
+    runs = read_table(strategies / "runs.parquet").itertuples() if strategies in folders else ()
     return Landing(
         pd.concat(map(read_results, folders), ignore_index=True),
         read_table(output("reports", "crosswind") / "f1.parquet"),
         read_table(output("reports", "crosswind") / "confusion.parquet"),
-        runs={name: {"night": False} | entry for name, entry in entries.items()},
+        runs={str(run.name): {"strategy": run.strategy, "night": run.night} for run in runs},
         misses=list(_misses()),
     )

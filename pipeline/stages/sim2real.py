@@ -27,7 +27,7 @@ from pipeline.onboard.looks import level_boxes_of, search
 from pipeline.recognition.precision import choose_device
 from pipeline.stages.landing import HELD_OUT_DOMAINS, domain, is_idle, leave_idle, weights_path
 from pipeline.stages.workspace import output, run, section, settings
-from pipeline.store.errors import InputError, about
+from pipeline.store.errors import about, warn
 from pipeline.store.files import atomic_folder, write_table
 from pipeline.store.frames import decode_picture
 from pipeline.store.params import Settings
@@ -46,11 +46,7 @@ def _train(model: Rcnn, chosen: Run, training: Training) -> None:
         Bank(domain(name), runways_only=True)
         for name in ("synthetic_day", "synthetic_night", "train")
     )
-    if not len(day) or (chosen.night and not len(night)):
-        raise InputError(
-            f"needs synthetic training frames by {'night' if len(day) else 'day'}: add that "
-            "`light` under render, or remove this entry"
-        )
+    day = day if len(day) else night
     synthetic = either(
         windows_of(day, training, rng),
         windows_of(night, training, rng),
@@ -95,6 +91,12 @@ def main(name: str) -> None:
     if is_idle(output("data", "domains")):
         leave_idle(output("models", "sim2real", name))
         return
+    if chosen.night and not any(domain("synthetic_night")):
+        warn(
+            f"sim2real.{name}: no training frame is at night, so it is trained and "
+            "reported as by day"
+        )
+        chosen = Run(strategy=chosen.strategy)
     tensors, facts = read_weights(weights_path("warm"))
     model = Rcnn(facts["backbone"])
     model.load_state_dict(tensors)

@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
+import pandas as pd
+
 from pipeline.stages.landing import HELD_OUT_DOMAINS, domain, is_idle, leave_idle
 from pipeline.stages.workspace import output, run, section
-from pipeline.store.files import atomic_folder, read_table, table_facts
+from pipeline.store.files import atomic_folder, read_table, table_facts, write_table
 from pipeline.store.results import write_results
 from pipeline.studies.strategies import compare
 
@@ -18,9 +20,8 @@ def main() -> None:
         for name in section("sim2real")
     }
     tables = {name: read_table(path) for name, path in paths.items()}
-    baseline = next(
-        (name for name, path in paths.items() if table_facts(path)["strategy"] == "real"), None
-    )
+    runs = {name: table_facts(path) for name, path in paths.items()}
+    baseline = next((name for name in runs if runs[name]["strategy"] == "real"), None)
     results = []
     for held_out in HELD_OUT_DOMAINS:
         if frames := [replace(frame, image=b"") for frame in domain(held_out)]:
@@ -32,6 +33,10 @@ def main() -> None:
             ]
     with atomic_folder(output("reports", "strategies")) as folder:
         write_results(folder, results, study="sim2real", dataset="domains")
+        write_table(
+            folder / "runs.parquet",
+            pd.DataFrame([{"name": name, **facts} for name, facts in runs.items()]),
+        )
 
 
 if __name__ == "__main__":

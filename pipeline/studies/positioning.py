@@ -128,9 +128,14 @@ def _errors(table: pd.DataFrame, columns: list[str]) -> tuple[Floats, Floats, np
     return errors[kept], expected[kept], table["group"].to_numpy().repeat(len(columns))[kept]
 
 
-def calibrate(cone: Sequence[Seen], away: Sequence[Seen], *, has_corners: bool) -> Calibration:
-    """On validation frames of approaches, and of no runway."""
-    calibration = Calibration(best_threshold([matches_of([*cone, *away], RUNWAY)]), has_corners)
+def calibrate(
+    cone: Sequence[Seen], away: Sequence[Seen], real: Sequence[Seen], *, has_corners: bool
+) -> Calibration:
+    """On validation frames. Real ones, which have no known pose, count only for the threshold."""
+    calibration = Calibration(
+        best_threshold([matches_of(seen, RUNWAY) for seen in ([*cone, *away], real) if seen]),
+        has_corners,
+    )
     table = outcomes(cone, calibration, Limits()).query("in_view")
     factors = []
     for columns in (CORNER_COLUMNS, *([name] for name in POSITION)):
