@@ -367,6 +367,22 @@ stages:
     params: [device, rustan]
     outs: [models/rustan]
 
+  refiner:
+    cmd: python -m pipeline.stages.refiner
+    deps: [
+      pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+      pipeline/stages/refiner.py, pipeline/stages/landing.py,
+      pipeline/geometry, pipeline/landing/__init__.py, pipeline/landing/augment.py,
+      pipeline/landing/bank.py, pipeline/landing/layers.py, pipeline/landing/optimiser.py,
+      pipeline/landing/refiner.py, pipeline/metrics, pipeline/onboard/__init__.py,
+      pipeline/onboard/detections.py, pipeline/onboard/looks.py, pipeline/onboard/refinement.py,
+      pipeline/onboard/windows.py, pipeline/recognition/__init__.py,
+      pipeline/recognition/precision.py, pipeline/store,
+      data/check.json, data/pool/first,
+    ]
+    params: [device, refiner]
+    outs: [models/refiner]
+
   reader:
     cmd: python -m pipeline.stages.reader
     deps: [
@@ -391,14 +407,14 @@ stages:
       pipeline/stages/pool.py,
       pipeline/geometry, pipeline/landing/__init__.py, pipeline/landing/augment.py,
       pipeline/landing/bank.py, pipeline/landing/detector.py, pipeline/landing/layers.py,
-      pipeline/landing/optimiser.py, pipeline/landing/reader.py, pipeline/landing/rustan.py,
-      pipeline/landing/yolo.py, pipeline/metrics, pipeline/onboard,
+      pipeline/landing/optimiser.py, pipeline/landing/reader.py, pipeline/landing/refiner.py,
+      pipeline/landing/rustan.py, pipeline/landing/yolo.py, pipeline/metrics, pipeline/onboard,
       pipeline/recognition/__init__.py, pipeline/recognition/precision.py,
       pipeline/recognition/zoo.py, pipeline/render/__init__.py, pipeline/render/landing,
       pipeline/store, pipeline/studies/__init__.py, pipeline/studies/positioning.py,
       pipeline/studies/scoring.py,
       data/check.json, data/pool/first, data/trials, data/frames, models/mix, models/rustan,
-      models/reader,
+      models/refiner, models/reader,
     ]
     params: [device, footage]
     outs: [models/calibration]
@@ -408,10 +424,13 @@ stages:
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/stn.py, pipeline/stages/landing.py,
-      pipeline/geometry, pipeline/landing, pipeline/metrics, pipeline/onboard/__init__.py,
-      pipeline/onboard/detections.py, pipeline/onboard/looks.py, pipeline/onboard/windows.py,
-      pipeline/recognition/__init__.py, pipeline/recognition/precision.py,
-      pipeline/recognition/zoo.py, pipeline/store,
+      pipeline/geometry, pipeline/landing/__init__.py, pipeline/landing/augment.py,
+      pipeline/landing/bank.py, pipeline/landing/detector.py, pipeline/landing/layers.py,
+      pipeline/landing/losses.py, pipeline/landing/optimiser.py, pipeline/landing/rustan.py,
+      pipeline/landing/samples.py, pipeline/landing/stn.py, pipeline/landing/yolo.py,
+      pipeline/metrics, pipeline/onboard/__init__.py, pipeline/onboard/detections.py,
+      pipeline/onboard/looks.py, pipeline/onboard/windows.py, pipeline/recognition/__init__.py,
+      pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/store,
       data/check.json, data/pool/first, models/detector,
     ]
     params: [device, stn]
@@ -441,14 +460,14 @@ stages:
       pipeline/stages/crosswind.py, pipeline/stages/landing.py, pipeline/stages/networks.py,
       pipeline/geometry, pipeline/landing/__init__.py, pipeline/landing/augment.py,
       pipeline/landing/bank.py, pipeline/landing/detector.py, pipeline/landing/layers.py,
-      pipeline/landing/optimiser.py, pipeline/landing/reader.py, pipeline/landing/rustan.py,
-      pipeline/landing/yolo.py, pipeline/metrics, pipeline/onboard,
+      pipeline/landing/optimiser.py, pipeline/landing/reader.py, pipeline/landing/refiner.py,
+      pipeline/landing/rustan.py, pipeline/landing/yolo.py, pipeline/metrics, pipeline/onboard,
       pipeline/recognition/__init__.py, pipeline/recognition/precision.py,
       pipeline/recognition/zoo.py, pipeline/render/__init__.py, pipeline/render/landing,
       pipeline/store, pipeline/studies/__init__.py, pipeline/studies/crosswind.py,
       pipeline/studies/scoring.py,
       data/check.json, data/pool/first, data/trials, models/detector, models/stn, models/rustan,
-      models/rotated,
+      models/refiner, models/rotated,
     ]
     params: [device]
     outs: [reports/crosswind]
@@ -461,14 +480,14 @@ stages:
       pipeline/stages/networks.py, pipeline/stages/pool.py,
       pipeline/geometry, pipeline/landing/__init__.py, pipeline/landing/augment.py,
       pipeline/landing/bank.py, pipeline/landing/detector.py, pipeline/landing/layers.py,
-      pipeline/landing/optimiser.py, pipeline/landing/reader.py, pipeline/landing/rustan.py,
-      pipeline/landing/yolo.py, pipeline/metrics, pipeline/onboard,
+      pipeline/landing/optimiser.py, pipeline/landing/reader.py, pipeline/landing/refiner.py,
+      pipeline/landing/rustan.py, pipeline/landing/yolo.py, pipeline/metrics, pipeline/onboard,
       pipeline/recognition/__init__.py, pipeline/recognition/precision.py,
       pipeline/recognition/zoo.py, pipeline/render/__init__.py, pipeline/render/landing,
       pipeline/store, pipeline/studies/__init__.py, pipeline/studies/positioning.py,
       pipeline/studies/scoring.py,
-      data/check.json, data/pool/first, data/trials, models/mix, models/rustan, models/reader,
-      models/calibration,
+      data/check.json, data/pool/first, data/trials, models/mix, models/rustan, models/refiner,
+      models/reader, models/calibration,
     ]
     params: [device, alerts]
     outs: [reports/pose]
@@ -500,8 +519,8 @@ stages:
       pipeline/stages/pool.py,
       pipeline/geometry, pipeline/landing/__init__.py, pipeline/landing/augment.py,
       pipeline/landing/bank.py, pipeline/landing/detector.py, pipeline/landing/layers.py,
-      pipeline/landing/optimiser.py, pipeline/landing/reader.py, pipeline/landing/rustan.py,
-      pipeline/landing/yolo.py, pipeline/metrics, pipeline/onboard,
+      pipeline/landing/optimiser.py, pipeline/landing/reader.py, pipeline/landing/refiner.py,
+      pipeline/landing/rustan.py, pipeline/landing/yolo.py, pipeline/metrics, pipeline/onboard,
       pipeline/recognition/__init__.py, pipeline/recognition/precision.py,
       pipeline/recognition/zoo.py, pipeline/render/__init__.py, pipeline/render/landing,
       pipeline/store, pipeline/studies,
@@ -528,10 +547,13 @@ stages:
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/warm.py, pipeline/stages/landing.py,
-      pipeline/geometry, pipeline/landing, pipeline/metrics, pipeline/onboard/__init__.py,
-      pipeline/onboard/detections.py, pipeline/onboard/looks.py, pipeline/onboard/windows.py,
-      pipeline/recognition/__init__.py, pipeline/recognition/precision.py,
-      pipeline/recognition/zoo.py, pipeline/store,
+      pipeline/geometry, pipeline/landing/__init__.py, pipeline/landing/augment.py,
+      pipeline/landing/bank.py, pipeline/landing/detector.py, pipeline/landing/layers.py,
+      pipeline/landing/losses.py, pipeline/landing/optimiser.py, pipeline/landing/rcnn.py,
+      pipeline/landing/samples.py, pipeline/landing/strategies.py, pipeline/landing/yolo.py,
+      pipeline/metrics, pipeline/onboard/__init__.py, pipeline/onboard/detections.py,
+      pipeline/onboard/looks.py, pipeline/onboard/windows.py, pipeline/recognition/__init__.py,
+      pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/store,
       data/check.json, data/pool/first,
     ]
     params: [device, warm]
@@ -544,10 +566,13 @@ stages:
       deps: [
         pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
         pipeline/stages/sim2real.py, pipeline/stages/landing.py,
-        pipeline/geometry, pipeline/landing, pipeline/metrics, pipeline/onboard,
-        pipeline/recognition/__init__.py, pipeline/recognition/precision.py,
-        pipeline/recognition/zoo.py, pipeline/store, pipeline/studies/__init__.py,
-        pipeline/studies/scoring.py,
+        pipeline/geometry, pipeline/landing/__init__.py, pipeline/landing/augment.py,
+        pipeline/landing/bank.py, pipeline/landing/detector.py, pipeline/landing/layers.py,
+        pipeline/landing/losses.py, pipeline/landing/optimiser.py, pipeline/landing/rcnn.py,
+        pipeline/landing/samples.py, pipeline/landing/strategies.py, pipeline/landing/yolo.py,
+        pipeline/metrics, pipeline/onboard, pipeline/recognition/__init__.py,
+        pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/store,
+        pipeline/studies/__init__.py, pipeline/studies/scoring.py,
         data/check.json, data/domains, models/warm,
       ]
       params: [device, rcnn, "sim2real.${key}"]

@@ -23,6 +23,7 @@ from pipeline.landing.losses import detection_loss
 from pipeline.landing.optimiser import Schedule, seeded
 from pipeline.landing.rcnn import PAPER_MODEL, Rcnn
 from pipeline.landing.reader import painted
+from pipeline.landing.refiner import Refiner, train_refiner
 from pipeline.landing.rustan import (
     Localiser,
     Sampler,
@@ -41,12 +42,13 @@ from pipeline.metrics.boxes import iou
 from pipeline.onboard.detections import RUNWAY
 from pipeline.onboard.levelling import level
 from pipeline.onboard.looks import detect
+from pipeline.onboard.refinement import refine
 from pipeline.onboard.windows import designator_window
 from pipeline.stages.landing import weights_path
 from pipeline.store.errors import InputError
 from pipeline.store.frames import LABELS, Frame, decode_picture
 from tests.helpers import ROOT, edit_params, noise, stage
-from tests.landing_helpers import opencv_corners, picture_of
+from tests.landing_helpers import opencv_corners, picture_of, runways
 
 CPU = torch.device("cpu")
 ALL_LABELS = np.ones(4, bool)
@@ -104,6 +106,18 @@ def test_the_detector_learns_to_find_a_runway(trained):
     )
     assert iou(found.boxes[:1], np.array([frame.objects[0]["box"]]))[0, 0] > 0.6
     assert (trained.blueprint.has_corners, trained.blueprint.labelled) == (True, LABELS)
+
+
+def test_the_refiner_learns_to_move_corners_closer(bank):
+    schedule = Schedule(steps=200, batch_size=16, lr=4e-3)
+    rng, refiner = seeded(schedule), Refiner()
+    train_refiner(refiner, bank, schedule, CPU, rng)
+    frame = scene(10, 1100, 12)
+    corners = np.reshape(frame.objects[0]["corners"], (4, 2))
+    rough = runways(corners + np.array([1.5, -1]))
+    exact = refine(Runner(refiner, CPU), decode_picture(frame.image), affine(turn(10)), rough)
+    assert np.linalg.norm(exact.corners[0] - corners, axis=1).mean() < 0.8
+    assert (exact.boxes == rough.boxes).all()
 
 
 def test_a_source_with_only_runway_boxes_teaches_nothing_of_markings_or_corners():

@@ -14,7 +14,7 @@ from ruamel.yaml import YAML
 from pipeline.geometry.cone import AIMING_POINT_M, lateral_seen_from, positions_from_paths
 from pipeline.geometry.earth import METRES_PER_FOOT, METRES_PER_NM, Floats
 from pipeline.geometry.projection import clip_to_picture
-from pipeline.geometry.quads import area, box_outline, corners_of
+from pipeline.geometry.quads import MIRRORED_CORNERS, area, box_outline, corners_of
 from pipeline.geometry.runways import CORNERS
 from pipeline.ingest.runways.lard import (
     CORNER_LETTERS,
@@ -27,7 +27,6 @@ from pipeline.store.frames import LABELS, Frame, Object
 from pipeline.store.sheets import write_sheet
 
 FOLDERS = {"train": "train", "validation": "val", "test": "test"}
-MIRRORED_CORNERS = [1, 0, 3, 2]
 
 
 def _with_pictures(frames: Iterable[Frame], folder: Path) -> Iterator[tuple[Frame, PurePosixPath]]:

@@ -6,6 +6,8 @@ from numpy.typing import ArrayLike
 from pipeline.geometry.earth import Floats
 from pipeline.store.frames import Object
 
+MIRRORED_CORNERS = [1, 0, 3, 2]
+
 
 def order_corners(points: Floats, roll_deg: float = 0) -> Floats:
     """Four pixels in any order, as far left, far right, near right, near left.

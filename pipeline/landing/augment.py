@@ -9,6 +9,7 @@ from pipeline.geometry.earth import Floats
 from pipeline.store.shards import Pixels
 
 CLUTTER_ODDS = 0.3
+LEVELLING_ERROR_DEG = 1.0
 
 
 def vary(image: Pixels, rng: np.random.Generator) -> Pixels:

@@ -48,10 +48,10 @@ def even_contrast(images: Tensor) -> Tensor:
 
 
 class Block(nn.Module):
-    def __init__(self, inputs: int, outputs: int, stride: int):
+    def __init__(self, inputs: int, outputs: int, stride: int, dilation: int = 1):
         super().__init__()
         self.conv, self.bn = (
-            nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False),
+            nn.Conv2d(inputs, outputs, 3, stride, dilation, dilation, bias=False),
             nn.BatchNorm2d(outputs),
         )
 

@@ -10,8 +10,14 @@ from numpy.typing import NDArray
 
 from pipeline.geometry.earth import Floats
 from pipeline.geometry.projection import bounding_box, clip_to_picture
+from pipeline.geometry.quads import MIRRORED_CORNERS
 from pipeline.geometry.warps import affine, bounds, centres, picture_bounds, sides, turn, warped
-from pipeline.landing.augment import CLUTTER_ODDS, clutter, vary
+from pipeline.landing.augment import (
+    CLUTTER_ODDS,
+    LEVELLING_ERROR_DEG,
+    clutter,
+    vary,
+)
 from pipeline.landing.bank import Bank, Labels
 from pipeline.landing.losses import Targets
 from pipeline.onboard import windows
@@ -21,9 +27,7 @@ from pipeline.store.shards import Pixels
 
 Rng = np.random.Generator
 
-MIRRORED_CORNERS = [1, 0, 3, 2]
 MIN_SIDE_PX = 1.25
-LEVELLING_ERROR_DEG = 1.0
 EDGE_TRIES = (1, 30, 300)
 IS_RUNWAY = np.arange(1 + len(MARKINGS)) == RUNWAY
 

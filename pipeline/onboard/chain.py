@@ -13,6 +13,7 @@ from pipeline.onboard.designators import Reading, read_designators
 from pipeline.onboard.detections import RUNWAY, Detections
 from pipeline.onboard.levelling import level
 from pipeline.onboard.looks import Network, detect
+from pipeline.onboard.refinement import refine
 from pipeline.onboard.smoothing import Smoother
 from pipeline.store.shards import Pixels
 
@@ -24,6 +25,7 @@ USUAL_LATERAL_DEG = 3.0
 class Networks:
     detector: Network
     localiser: Network | None = None
+    refiner: Network | None = None
     reader: Network | None = None
 
 
@@ -70,6 +72,8 @@ class Verdict:
 def observe(networks: Networks, image: Pixels, *, with_markings: bool = True) -> Sighting:
     level_from_image = level(networks.localiser, image) if networks.localiser else np.eye(3)
     found = detect(networks.detector, image, level_from_image, with_markings=with_markings)
+    if networks.refiner:
+        found = refine(networks.refiner, image, level_from_image, found)
     return Sighting(
         found,
         roll_of(level_from_image) if networks.localiser else None,

@@ -160,8 +160,9 @@ detector: {steps: 700, lr: 2.5e-3, batch_size: 24}
 #   real_share        of each batch
 mix: {steps: 400, lr: 1.5e-3, batch_size: 24, real_share: 0.5}
 
-# RuSTaN, which turns each frame level, and the reader of the runway's number.
+# RuSTaN turns each frame level, the refiner places corners, and the reader reads the number.
 rustan: {steps: 1000, lr: 4e-3, batch_size: 30}
+refiner: {steps: 500, lr: 4e-3, batch_size: 48}
 reader: {steps: 400, lr: 4e-3, batch_size: 48}
 
 # Baselines for RuSTaN: a plain STN, and the detector trained further on turned frames.

@@ -53,6 +53,7 @@ backbone: {size: yolov8n, weights: yolov8n.pt, trusted: true}
 detector: {steps: 100000, lr: 2e-3, batch_size: 64}
 mix: {steps: 10000, lr: 1e-3, batch_size: 64, real_share: 0.5}
 rustan: {steps: 50000, lr: 4e-3, batch_size: 60}
+refiner: {steps: 40000, lr: 4e-3, batch_size: 96}
 reader: {steps: 10000, lr: 4e-3, batch_size: 96}
 stn: {steps: 20000, lr: 1e-3, batch_size: 32}
 rotated: {steps: 50000, lr: 2e-3, batch_size: 64, roll_deg: 30}

@@ -34,6 +34,7 @@ backbone: {size: yolov8n}
 detector: {steps: 6, batch_size: 8}
 mix: {steps: 2, batch_size: 8}
 rustan: {steps: 10, batch_size: 10}
+refiner: {steps: 4, batch_size: 8}
 reader: {steps: 4, batch_size: 8}
 stn: {steps: 2, batch_size: 2}
 rotated: {steps: 2, batch_size: 8}

@@ -59,9 +59,10 @@ render:
 detector: {steps: 7000, lr: 2.5e-3, batch_size: 32}
 mix: {steps: 2000, lr: 1.5e-3, batch_size: 32, real_share: 0.5}
 rustan: {steps: 8000, lr: 4e-3, batch_size: 30}
+refiner: {steps: 8000, lr: 4e-3, batch_size: 48}
 reader: {steps: 2500, lr: 4e-3, batch_size: 48}
-stn: {steps: 1000, lr: 1e-3, batch_size: 12}
-rotated: {steps: 1000, lr: 1e-3, batch_size: 32, roll_deg: 30}
+stn: {steps: 800, lr: 1e-3, batch_size: 12}
+rotated: {steps: 600, lr: 1e-3, batch_size: 32, roll_deg: 30}
 trials:
   airports: 100
   cone_frames: 600
@@ -71,8 +72,8 @@ trials:
   camera: {width: 640, height: 384, fov_horizontal_deg: 30}
 lard: {test_frames: 500}
 curve:
-  few: {real_frames: 50, steps: 300, lr: 1e-3}
-  more: {real_frames: 200, steps: 600, lr: 1e-3}
+  few: {real_frames: 50, steps: 200, lr: 1e-3}
+  more: {real_frames: 200, steps: 400, lr: 1e-3}
 sim2real:
   real: {strategy: real}
   synth: {strategy: synth, night: true}
@@ -85,4 +86,4 @@ sim2real:
   care_by_day: {strategy: care}
 domains: {synthetic_per_real: 10, stand_in_frames: 1000, test_frames: 150}
 warm: {backbone: mobilenetv4_conv_small.e2400_r224_in1k, steps: 200, lr: 2e-3, batch_size: 16}
-rcnn: {steps: 1000, lr: 2e-3, batch_size: 16, care_weight: 0.1}
+rcnn: {steps: 500, lr: 2e-3, batch_size: 16, care_weight: 0.1}

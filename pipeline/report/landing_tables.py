@@ -50,7 +50,8 @@ def crosswind_tables(landing: Landing) -> Iterator[Table]:
     angles = landing.values("level", "crosswind")
     yield Table(
         "Markings under roll (the paper's Table I)",
-        "Mean over marker, centerline and number, inside 0.5 NM, at airports not trained on. "
+        "Mean over the approached runway's marker, centerline and number, inside 0.5 NM, at "
+        "airports not trained on. "
         "Frames are rendered at their true roll. "
         "Every box is the tightest upright one in the camera's own frame; those under 4 px "
         "on a side are ignored. "
@@ -75,12 +76,18 @@ def crosswind_tables(landing: Landing) -> Iterator[Table]:
             "Most labelled markings are specks far down the runway. Roll makes the box of a thin "
             "one larger, so more of them count."
         ),
-        ["Roll", *LABELS, "Share of markings ignored"],
+        [
+            "Roll",
+            *LABELS,
+            "Share of markings ignored",
+            "mAP50-95 with other runways' markings owed",
+        ],
         [
             [
                 Cell(f"{angle:g}°"),
                 *(figure("ap", "rustan", angle, label) for label in LABELS),
                 figure("ignored_share", "rustan", angle),
+                figure("ap_every_runway", "rustan", angle),
             ]
             for angle in angles
         ],

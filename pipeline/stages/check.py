@@ -80,7 +80,7 @@ SOURCES: dict[str, Any] = {
     "flights": flights.Flights,
 }
 LANDING: dict[str, Any] = {
-    **dict.fromkeys(["detector", "reader", "stn"], Schedule),
+    **dict.fromkeys(["detector", "refiner", "reader", "stn"], Schedule),
     "backbone": backbone.Backbone,
     "mix": mix.Mixing,
     "rustan": Sampler,

@@ -1,10 +1,12 @@
 """Compares ways of coping with roll, on frames rendered at each angle."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from pipeline.onboard.chain import Networks
 from pipeline.stages.landing import run_on_frames, trial_frames
-from pipeline.stages.networks import detector_of, network_of
+from pipeline.stages.networks import detector_of, network_of, refiner
 from pipeline.stages.workspace import output
 from pipeline.store.files import atomic_folder, write_table
 from pipeline.store.frames import read_index
@@ -14,12 +16,12 @@ from pipeline.studies.scoring import look_at, predictions_table
 
 
 def main() -> None:
-    level, _ = detector_of("detector")
+    plain = Networks(detector_of("detector")[0], refiner=refiner())
     methods = {
-        "none": Networks(level),
-        "stn": Networks(level, network_of("stn")),
-        "rustan": Networks(level, network_of("rustan")),
-        "rotated": Networks(detector_of("rotated")[0]),
+        "none": plain,
+        "stn": replace(plain, localiser=network_of("stn")),
+        "rustan": replace(plain, localiser=network_of("rustan")),
+        "rotated": replace(plain, detector=detector_of("rotated")[0]),
     }
     subsets = set(read_index(output("data", "trials", "test"))["subset"])
     angles = sorted(float(subset.split()[1]) for subset in subsets if subset.startswith("roll "))

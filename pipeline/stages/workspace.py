@@ -24,6 +24,7 @@ LANDING_SECTIONS = (
     "detector",
     "mix",
     "rustan",
+    "refiner",
     "reader",
     "stn",
     "rotated",

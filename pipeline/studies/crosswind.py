@@ -29,8 +29,13 @@ def at_one_angle(
     """Result rows, each label's F1 curve, and the confusion matrix."""
     groups, by_label = groups_of(seen), [matches_of(seen, label) for label in range(len(LABELS))]
     figures = summary([by_label[label] for label in MARKINGS], groups, threshold=threshold)
+    everywhere = [matches_of(seen, label, all_runways=True) for label in MARKINGS]
+    figures["ap_every_runway"] = summary(everywhere, groups)["ap"]
     objects = [objects_of(frame) for frame, _ in seen]
-    is_small = [sides(boxes[labels != RUNWAY]).min(1) < MIN_SIDE_PX for labels, boxes, _ in objects]
+    is_small = [
+        sides(boxes[(labels != RUNWAY) & (owed > 0)]).min(1) < MIN_SIDE_PX
+        for labels, boxes, owed in objects
+    ]
     figures["ignored_share"] = grouped_mean(
         np.hstack(is_small), np.repeat(groups, list(map(len, is_small)))
     )

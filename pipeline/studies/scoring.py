@@ -41,12 +41,12 @@ def look_at(
 
 
 def objects_of(frame: Frame, *, all_runways: bool = False) -> Boxes:
-    """As in LARD, the runway to find is the one approached; finding another is no fault."""
+    """As in LARD, what is owed is the runway being approached; finding another is no fault.
+
+    The same goes for their markings.
+    """
     owed = [
-        all_runways
-        or found["label"] != "runway"
-        or not frame.runway
-        or found.get("runway") in (None, frame.runway)
+        all_runways or not frame.runway or found.get("runway") in (None, frame.runway)
         for found in frame.objects
     ]
     return Boxes(
