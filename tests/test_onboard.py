@@ -13,9 +13,9 @@ from pipeline.geometry.quads import box_outline
 from pipeline.geometry.warps import affine, bounds, roll_of, turn, warped
 from pipeline.metrics.boxes import iou
 from pipeline.onboard.alerts import Limits, path_alerts
-from pipeline.onboard.chain import Approach, Briefing, Calibration, Sighting
+from pipeline.onboard.chain import Approach, Briefing, Calibration, Networks, Sighting, observe
 from pipeline.onboard.designators import DESIGNATORS, Reading, read_designators
-from pipeline.onboard.detections import NUMBER, Detections, in_picture
+from pipeline.onboard.detections import BOX, NUMBER, RUNWAY, Detections, in_picture
 from pipeline.onboard.levelling import level
 from pipeline.onboard.looks import detect
 from pipeline.onboard.records import record_of
@@ -115,6 +115,22 @@ def test_the_looks_measure_a_turned_shape_to_a_fraction_of_its_size(half, roll):
     assert len(found) == 1
     assert iou(found.boxes, bounds(corners)[None])[0, 0] > 0.93
     assert abs(found.corners[0] - corners).max() < 0.3 + 0.012 * half[0]
+
+
+def test_a_false_horizon_is_overruled_by_the_runway():
+    def upright_finder(windows):
+        cells = white_finder(windows)
+        width, height = (cells[..., BOX][..., 2:] - cells[..., BOX][..., :2]).T
+        fill = (windows[..., 0] > 135).sum((1, 2)) / np.maximum(width * height, 1)
+        cells[..., RUNWAY] *= fill.T.clip(0, 1)
+        return cells
+
+    def fooled(pictures):
+        return np.stack([affine(turn(15)), affine(turn(-15))])
+
+    seen = observe(Networks(upright_finder, fooled), picture_of(box_outline((300, 150, 340, 200))))
+    assert seen.roll_deg is None
+    assert seen.detections.boxes[0] == pytest.approx((300, 150, 340, 200), abs=0.5)
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (3, 900), (700, 5), (1080, 1920)])

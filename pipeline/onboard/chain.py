@@ -17,6 +17,7 @@ from pipeline.onboard.refinement import refine
 from pipeline.onboard.smoothing import Smoother
 from pipeline.store.shards import Pixels
 
+DOUBTED_ROLL_DEG, CONVINCING_SCORE = 10.0, 0.7
 MAX_MISFIT = 4.0
 USUAL_LATERAL_DEG = 3.0
 
@@ -55,6 +56,7 @@ class Briefing:
 class Sighting:
     detections: Detections
     roll_deg: float | None
+    """By which the frame was turned, if it was."""
     readings: list[Reading]
 
 
@@ -69,16 +71,23 @@ class Verdict:
     designator: str | None = None
 
 
+def _surest_runway(found: Detections) -> float:
+    return float(found.scores[found.labels == RUNWAY].max(initial=0))
+
+
 def observe(networks: Networks, image: Pixels, *, with_markings: bool = True) -> Sighting:
     level_from_image = level(networks.localiser, image) if networks.localiser else np.eye(3)
+    roll_deg = roll_of(level_from_image) if networks.localiser else None
     found = detect(networks.detector, image, level_from_image, with_markings=with_markings)
+    # A wing or a strut can pass for the horizon, so a large turn must be borne out by a runway.
+    if abs(roll_deg or 0) > DOUBTED_ROLL_DEG and _surest_runway(found) < CONVINCING_SCORE:
+        unturned = detect(networks.detector, image, np.eye(3), with_markings=with_markings)
+        if _surest_runway(unturned) > _surest_runway(found):
+            found, level_from_image, roll_deg = unturned, np.eye(3), None
     if networks.refiner:
         found = refine(networks.refiner, image, level_from_image, found)
-    return Sighting(
-        found,
-        roll_of(level_from_image) if networks.localiser else None,
-        read_designators(networks.reader, image, found) if networks.reader else [],
-    )
+    readings = read_designators(networks.reader, image, found) if networks.reader else []
+    return Sighting(found, roll_deg, readings)
 
 
 def corner_errors_px(found: Detections) -> Floats:

@@ -19,7 +19,8 @@ LARGEST_STRIDE_PX = 32
 SEARCH_PX = 960
 # Training windows are small, so the search leaves large runways to a smaller copy of the frame.
 MAX_SOUGHT_PX, OVERVIEW_SHRINK = 72, 4
-MAX_FINDS, MIN_SHARE_OF_SUREST = 5, 0.25
+MAX_FINDS = 8
+CLOSE_UP_WEIGHT = 0.7
 MAX_CLOSE_UPS = 3
 SETTLED_IOU = 0.6
 MIN_MATCH_IOU = 0.1
@@ -56,8 +57,7 @@ def search(network: Network, image: Pixels, level_from_image: Floats) -> Detecti
         cells = network(window[None])[0]
         found = decode(cells[sides(cells[:, BOX]).max(1) <= largest_px], [RUNWAY])
         parts.append(replace(found, boxes=level_boxes_of(found.boxes, window_from_level)))
-    finds = Detections.joined(parts).distinct()[:MAX_FINDS]
-    return finds[finds.scores >= MIN_SHARE_OF_SUREST * finds.scores.max(initial=0)]
+    return Detections.joined(parts).distinct()[:MAX_FINDS]
 
 
 def close_ups(
@@ -65,7 +65,7 @@ def close_ups(
 ) -> tuple[Detections, Floats]:
     """The runways in the picture's pixels, and their boxes in the level frame.
 
-    A find whose box changes much is looked at again. Its score is the geometric mean of two looks.
+    A find whose box changes much is looked at again. Its score is a geometric mean of two looks.
     """
     pending = list(zip(finds.scores, finds.boxes, strict=True))
     runways, level_boxes = [], []
@@ -90,7 +90,9 @@ def close_ups(
             elif len(
                 runway := in_picture(found[[best]], view @ level_from_image, *image.shape[1::-1])
             ):
-                runways.append(replace(runway, scores=np.sqrt(score * runway.scores)))
+                runways.append(
+                    replace(runway, scores=score * (runway.scores / score) ** CLOSE_UP_WEIGHT)
+                )
                 level_boxes.append(boxes[best])
         pending = unsettled
     return Detections.joined(runways), np.reshape(level_boxes, (-1, 4))

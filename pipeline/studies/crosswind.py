@@ -39,11 +39,10 @@ def at_one_angle(
     figures["ignored_share"] = grouped_mean(
         np.hstack(is_small), np.repeat(groups, list(map(len, is_small)))
     )
-    if errors := [
-        abs(sighting.roll_deg - frame.pose[5])
-        for frame, sighting in seen
-        if frame.pose and sighting.roll_deg is not None
-    ]:
+    if any(sighting.roll_deg is not None for _, sighting in seen):
+        errors = [
+            abs((sighting.roll_deg or 0) - frame.pose[5]) for frame, sighting in seen if frame.pose
+        ]
         figures["roll_error_deg"] = grouped_median(errors, groups)
     results = rows(figures, condition="markings")
     for name, matches in zip(LABELS, by_label, strict=True):
