@@ -154,7 +154,7 @@ flights: {}
 backbone: {size: yolov8n, timm: mobilenetv4_conv_small.e2400_r224_in1k}
 
 # Training it on the synthetic frames. Each network from here on takes steps, lr and batch_size.
-detector: {steps: 700, lr: 2.5e-3, batch_size: 24}
+detector: {steps: 600, lr: 2.5e-3, batch_size: 24}
 
 # Training it further with your real frames, if there are any. `aerobust predict` uses the result.
 #   real_share        of each batch

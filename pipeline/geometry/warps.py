@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from pipeline.geometry.earth import Floats
 from pipeline.geometry.quads import box_outline
@@ -51,3 +51,8 @@ def sides(boxes: Floats) -> Floats:
 
 def centres(boxes: Floats) -> Floats:
     return (boxes[..., 2:] + boxes[..., :2]) / 2
+
+
+def are_inside(points: Floats, size: ArrayLike) -> NDArray[np.bool_]:
+    """Whether each of (..., 2) lies in a picture of this width and height. NaN does not."""
+    return np.asarray(((points >= 0) & (points <= np.asarray(size))).all(-1))

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from pipeline.geometry.earth import Floats
 from pipeline.geometry.projection import clip_to_picture
 from pipeline.geometry.quads import area, box_outline, corners_of
+from pipeline.geometry.warps import are_inside
 from pipeline.onboard.detections import RUNWAY
 from pipeline.store.frames import LABELS, Frame, decode_picture
 from pipeline.store.shards import Pixels
@@ -43,9 +44,7 @@ def _is_thick_enough(outline: Floats) -> bool:
 def labels_of(frame: Frame) -> Labels:
     corners = np.reshape([corners_of(found) for found in frame.objects], (-1, 4, 2))
     outlines = corners.repeat(OUTLINE_POINTS // 4, 1)
-    for row in np.flatnonzero(
-        ~((corners >= 0) & (corners <= (frame.width, frame.height))).all((1, 2))
-    ):
+    for row in np.flatnonzero(~are_inside(corners, (frame.width, frame.height)).all(1)):
         seen = (
             ()
             if np.isnan(corners[row]).any()

@@ -12,7 +12,7 @@ from torch.nn import functional as F
 
 from pipeline.geometry.earth import Floats
 from pipeline.geometry.quads import box_outline, corners_of
-from pipeline.geometry.warps import affine, turn, warped
+from pipeline.geometry.warps import affine, are_inside, turn, warped
 from pipeline.landing.layers import as_tensor, plain_cnn
 from pipeline.landing.optimiser import Optimiser, Schedule
 from pipeline.onboard.designators import DESIGNATORS
@@ -103,7 +103,7 @@ def labelled_crops(frames: Iterable[Frame]) -> list[Crop]:
         for frame in frames:
             for found in frame.objects:
                 corners, name = corners_of(found), found.get("runway") or ""
-                is_whole = ((corners > 0) & (corners < (frame.width, frame.height))).all()
+                is_whole = are_inside(corners, (frame.width, frame.height)).all()
                 if (
                     found["label"] == "number"
                     and name in DESIGNATORS

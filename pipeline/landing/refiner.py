@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from pipeline.geometry.earth import Floats
 from pipeline.geometry.quads import MIRRORED_CORNERS
-from pipeline.geometry.warps import affine, bounds, sides, turn, warped
+from pipeline.geometry.warps import affine, are_inside, bounds, sides, turn, warped
 from pipeline.landing.augment import LEVELLING_ERROR_DEG, vary
 from pipeline.landing.bank import Bank, Labels
 from pipeline.landing.layers import Block, as_tensor, plain_cnn
@@ -87,7 +87,7 @@ def examples(bank: Bank, rng: np.random.Generator) -> Iterator[tuple[Pixels, int
         in_image = truth.corners[:, MIRRORED_CORNERS] if side < 0 else truth.corners
         corners, is_inside = (
             warped(level_from_image, in_image),
-            ((in_image > 0) & (in_image < image.shape[1::-1])).all(2),
+            are_inside(in_image, image.shape[1::-1]),
         )
         size, is_runway = sides(bounds(corners)), truth.labels == RUNWAY
         runways = _runways(truth)

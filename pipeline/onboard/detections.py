@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from pipeline.geometry.earth import Floats
 from pipeline.geometry.projection import bounding_box, clip_to_picture
-from pipeline.geometry.warps import bounds, inverse, sides, warped
+from pipeline.geometry.warps import are_inside, bounds, inverse, sides, warped
 from pipeline.metrics.boxes import iou
 from pipeline.store.frames import LABELS
 
@@ -107,7 +107,7 @@ def in_picture(found: Detections, window_from_image: Floats, width: int, height:
         image_from_window, _stretched(found.corners, bounds(found.corners), found.boxes)
     )
     boxes = bounds(corners)
-    for row in np.flatnonzero(((free < 0) | (free > (width, height))).any((1, 2))):
+    for row in np.flatnonzero(~are_inside(free, (width, height)).all(1)):
         if len(seen := warped(window_from_image, clip_to_picture(free[row], width, height))):
             corners[row] = free[row]
             boxes[row] = bounding_box(

@@ -11,7 +11,7 @@ import numpy as np
 
 from pipeline.geometry.earth import Floats
 from pipeline.geometry.quads import MIRRORED_CORNERS
-from pipeline.geometry.warps import affine, bounds, centres, inverse, sides, warped
+from pipeline.geometry.warps import affine, are_inside, bounds, centres, inverse, sides, warped
 from pipeline.onboard.detections import RUNWAY, Detections
 from pipeline.onboard.looks import Network
 from pipeline.onboard.windows import cut
@@ -61,7 +61,7 @@ def refine(
     refiner: Network, image: Pixels, level_from_image: Floats, found: Detections
 ) -> Detections:
     """Corners outside the picture stay put. So do runways' boxes, which real frames teach."""
-    is_inside = ((found.corners > 0) & (found.corners < image.shape[1::-1])).all(2)
+    is_inside = are_inside(found.corners, image.shape[1::-1])
     is_worth_it = (found.scores >= MIN_REFINED_SCORE) & (
         sides(found.boxes).min(1) >= MIN_REFINED_SIDE_PX
     )

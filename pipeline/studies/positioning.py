@@ -12,6 +12,7 @@ from pipeline.geometry.cone import positions_from_paths
 from pipeline.geometry.earth import Floats
 from pipeline.geometry.pnp import STATE
 from pipeline.geometry.quads import corners_of
+from pipeline.geometry.warps import are_inside
 from pipeline.metrics.coco import best_threshold, summary
 from pipeline.metrics.conformal import conformal_factor
 from pipeline.metrics.estimates import grouped_median, grouped_rate
@@ -89,9 +90,7 @@ def outcomes(
                         np.linalg.norm(verdict.runway.corners[0] - corners, axis=1),
                         corner_errors_px(verdict.runway)[0],
                     )
-                errors[6:][~((corners >= 0) & (corners <= (frame.width, frame.height))).all(1)] = (
-                    np.nan
-                )
+                errors[6:][~are_inside(corners, (frame.width, frame.height))] = np.nan
             mistaken = Approach(calibration).judge(
                 sighting, replace(briefing, designator=_another(frame.runway))
             )
