@@ -243,7 +243,8 @@ def test_care_is_zero_for_one_object_and_falls_as_the_sets_align():
         cycle_loss(synthetic, elsewhere.lerp(synthetic, share)) for share in (0, 0.25, 0.5, 1)
     ]
     assert losses == sorted(losses, reverse=True)
-    assert losses[-1] < 0.01 < 1 < losses[0]
+    assert losses[0] == pytest.approx(np.log(6), abs=0.3)  # Chance.
+    assert losses[-1] < 0.7 * losses[0]
 
 
 def test_care_sends_gradient_to_the_backbone():

@@ -215,6 +215,23 @@ def test_a_wrong_designator_is_remembered_along_a_video_but_not_between_pictures
     assert pictures.judge(elsewhere, BRIEFING).designator is None
 
 
+def test_digits_whose_letter_has_passed_out_of_view_raise_no_alert_and_erase_no_letter():
+    def reading(name):
+        return sighting_at(
+            ON_COURSE, readings=[Reading(name, 0.99, opencv_corners(ON_COURSE).mean(0))]
+        )
+
+    video = Approach(CALIBRATION)
+    verdicts = [
+        video.judge(reading(name), BRIEFING, t / 10) for t, name in enumerate(["09", "09R", "09"])
+    ]
+    assert [(verdict.designator, verdict.alerts) for verdict in verdicts] == [
+        ("09", []),
+        ("09R", ["wrong_runway"]),
+        ("09R", ["wrong_runway"]),
+    ]
+
+
 @pytest.mark.parametrize(("margin", "names"), [(12, ["27C"]), (5, [])])
 def test_only_a_sure_reading_counts(margin, names):
     number = replace(runways(box_outline((10, 10, 40, 20))), labels=np.array([NUMBER]))

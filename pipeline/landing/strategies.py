@@ -25,7 +25,6 @@ from pipeline.store.work import progress
 Strategy = Literal["real", "synth", "mix", "sampler", "care"]
 Side = Annotated[Count, Field(ge=64, le=2048, multiple_of=32)]
 
-CARE_TEMPERATURE = 0.1
 NIGHT_SHARE = 0.5
 
 
@@ -46,12 +45,9 @@ def cycle_loss(synthetic: Tensor, real: Tensor) -> Tensor:
         return synthetic.sum() * 0
     start, other = F.normalize(synthetic), F.normalize(real)
 
-    def closeness(points: Tensor, unit: Tensor) -> Tensor:
-        # Less the squared distance, up to a term that is the same along each row.
-        return 2 * points @ unit.T / CARE_TEMPERATURE
-
-    landed = closeness(start, other).softmax(1) @ other
-    return F.cross_entropy(closeness(landed, start), torch.arange(len(start), device=start.device))
+    # Between unit vectors, twice the dot product is the squared distance, negated, plus a constant.
+    landed = (2 * start @ other.T).softmax(1) @ other
+    return F.cross_entropy(2 * landed @ start.T, torch.arange(len(start), device=start.device))
 
 
 def windows_of(bank: Bank, training: Training, rng: Rng) -> Iterator[Window]:

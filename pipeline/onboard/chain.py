@@ -9,7 +9,7 @@ from pipeline.geometry.earth import Floats
 from pipeline.geometry.pnp import Fix, approach_angles_deg, locate
 from pipeline.geometry.warps import roll_of
 from pipeline.onboard.alerts import NO_RUNWAY, WRONG_RUNWAY, Limits, path_alerts
-from pipeline.onboard.designators import Reading, read_designators
+from pipeline.onboard.designators import Reading, fits, read_designators
 from pipeline.onboard.detections import RUNWAY, Detections
 from pipeline.onboard.levelling import level
 from pipeline.onboard.looks import Network, detect
@@ -159,11 +159,18 @@ class Approach:
             for name, _, centre in sighting.readings
             if ((low <= centre) & (centre <= high)).all()
         ]
-        self._designator = next(iter(names), None if is_fresh else self._designator)
+        remembered = None if is_fresh else self._designator
+        self._designator = (
+            names[0] if names and not fits(names[0], remembered or "") else remembered
+        )
 
         alerts = path_alerts(fix.state, briefing.limits) if fix else []
         if no_pose and self.calibration.has_corners and briefing.camera and briefing.size_m:
             alerts.append(NO_RUNWAY)  # Silence would pass for being on course.
-        if briefing.designator and self._designator not in (None, briefing.designator):
+        if (
+            briefing.designator
+            and self._designator
+            and not fits(self._designator, briefing.designator)
+        ):
             alerts.append(WRONG_RUNWAY)
         return Verdict(alerts, runway, fix, no_pose, self._designator)

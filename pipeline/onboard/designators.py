@@ -21,6 +21,11 @@ class Reading(NamedTuple):
     centre: Floats
 
 
+def fits(read: str, designator: str) -> bool:
+    """The letter is painted nearest, and passes out of view first, so digits alone fit any."""
+    return designator.startswith(read)
+
+
 def read_designators(reader: Network, image: Pixels, found: Detections) -> list[Reading]:
     """Only those that it is sure of: from afar a designator is a smudge."""
     numbers = found[(found.labels == NUMBER) & (found.scores >= MIN_NUMBER_SCORE)]

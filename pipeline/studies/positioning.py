@@ -111,6 +111,7 @@ def outcomes(
                     },
                     **{f"{alert}_due": alert in due for alert in PATH_ALERTS},
                     "is_read": verdict.designator is not None,
+                    "is_right": verdict.designator == frame.runway,
                     "warns_of_another": WRONG_RUNWAY in mistaken.alerts,
                 }
             )
@@ -218,7 +219,7 @@ def alert_rows(cone: pd.DataFrame, away: pd.DataFrame, threshold: pd.DataFrame) 
     yield from rows(
         {
             "read": grouped_rate(threshold["is_read"], threshold["group"]),
-            "right": grouped_rate(~read[WRONG_RUNWAY], read["group"]),
+            "right": grouped_rate(read["is_right"], read["group"]),
         },
         condition="designator",
     )
