@@ -66,7 +66,7 @@ def test_export_then_ingest_gives_the_same_labels(workspace, rendered, kind):
         assert [found["label"] for found in again.objects] == [found["label"] for found in objects]
         for found, same in zip(objects, again.objects, strict=True):
             np.testing.assert_allclose(same["box"], found["box"], atol=1e-3)
-            if found["corners"] and kind != "yolo":
+            if found["label"] == "runway" and kind != "yolo":
                 corners = np.reshape(found["corners"], (4, 2))
                 inside = ((corners >= 0) & (corners <= (320, 192))).all(1, keepdims=True)
                 outside += not inside.all()

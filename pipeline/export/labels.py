@@ -4,6 +4,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any, Literal
 
@@ -47,7 +48,12 @@ def _with_pictures(frames: Iterable[Frame], folder: Path) -> Iterator[tuple[Fram
         name = PurePosixPath(FOLDERS[frame.split or "train"], stem + suffix)
         (folder / "images" / name.parent).mkdir(parents=True, exist_ok=True)
         (folder / "images" / name).write_bytes(frame.image)
-        yield frame, name
+        # In every format a marking is a box, as it is when read.
+        objects = [
+            found if found["label"] == "runway" else found | {"corners": None}
+            for found in frame.objects
+        ]
+        yield replace(frame, objects=objects), name
 
 
 def _outline(found: Object, frame: Frame) -> Floats:

@@ -108,7 +108,8 @@ def _strategies(landing: Landing) -> Iterator[str]:
             f"On {where}, adding synthetic frames {verdict}: {best}, the best mixed strategy "
             f"on validation frames, is {100 * gain.value:+.1f} AP points "
             f"from REAL ({100 * gain.ci_low:+.1f} to {100 * gain.ci_high:+.1f}; the paper's "
-            "best: +8.9)."
+            "best: +8.9). "
+            "That is one training of each; the interval leaves out the luck of training."
         )
     day, night = (
         landing.get("sim2real", "ap", model=best, condition=f"style_{light}")
@@ -116,7 +117,7 @@ def _strategies(landing: Landing) -> Iterator[str]:
     )
     if day and night and day.value > 0:
         yield (
-            f"On rendered night frames, {best} keeps {night.value / day.value:.0%} of its AP by "
+            f"On rendered night frames, {best} has {night.value / day.value:.0%} of its AP by "
             "day (the paper, on real night frames: 65%)."
         )
 
