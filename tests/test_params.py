@@ -128,6 +128,8 @@ def test_upgrade_adds_what_is_missing_and_keeps_every_edit(workspace):
     assert "backbone, detector" in aerobust("upgrade").output
     assert PARAMS.read_text() == whole
     assert "up to date" in aerobust("upgrade").output
+    PARAMS.write_text(older.replace("profile: smoke", "profile: Smoke"))
+    assert "the nearest valid one is 'smoke'" in aerobust("upgrade").stderr
 
 
 def test_an_unknown_profile_changes_nothing(workspace):

@@ -1,6 +1,9 @@
 """Parts that the landing networks share, and how the chain calls them."""
 
+import ctypes
+import platform
 from collections.abc import Iterable
+from functools import lru_cache
 
 import numpy as np
 import torch
@@ -13,7 +16,16 @@ from pipeline.recognition.precision import has_bfloat16, mixed_precision
 from pipeline.store.shards import Pixels
 
 CELL_PX, NEIGHBOURHOOD_PX = 8, 40
+M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
 CONTRAST_FLOOR, EVEN_CONTRAST = 0.015, 0.15
+
+
+def keep_freed_memory() -> None:
+    """glibc hands large blocks back at once; faulting them in again costs a fifth of a step."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(M_MMAP_MAX, 0)
+        libc.mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
 
 
 def as_tensor(pictures: Pixels, device: torch.device) -> Tensor:
@@ -21,6 +33,8 @@ def as_tensor(pictures: Pixels, device: torch.device) -> Tensor:
     return torch.from_numpy(np.ascontiguousarray(pictures)).to(device).permute(0, 3, 1, 2) / 255
 
 
+@lru_cache(64)
+@torch.inference_mode(False)  # Training may meet a size that the chain has cached.
 def _smoothing(side_px: int, device: torch.device) -> tuple[Tensor, Tensor]:
     """Along one axis, pixels to the means round coarse cells, and back. Faster than pooling."""
     centres = torch.arange(CELL_PX / 2, side_px, CELL_PX, device=device)
@@ -71,6 +85,7 @@ class Runner:
     """A finished network as the chain calls it: bytes in, numbers out. It takes over the module."""
 
     def __init__(self, network: nn.Module, device: torch.device):
+        keep_freed_memory()
         self.network, self.device = network.eval().requires_grad_(False), device
         for block in network.modules():
             conv, norm = getattr(block, "conv", None), getattr(block, "bn", None)

@@ -1,7 +1,5 @@
 """The update rule of every landing network: Muon for convolutions, AdamW for the rest."""
 
-import ctypes
-import platform
 from collections.abc import Iterator
 from typing import Annotated, Literal
 
@@ -10,6 +8,7 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
+from pipeline.landing.layers import keep_freed_memory
 from pipeline.store.errors import InputError
 from pipeline.store.params import Count, Positive, Settings, Whole
 
@@ -17,7 +16,6 @@ WARM_UP_SHARE, DECAY_SHARE = 0.03, 0.7
 MIN_MUON_SIDE = 16
 MAX_GRADIENT_NORM = 10.0
 WEIGHT_DECAY = 0.03
-M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
 
 
 class Schedule(Settings):
@@ -39,14 +37,6 @@ def shuffled_forever(count: int, rng: np.random.Generator) -> Iterator[int]:
         raise InputError("no training frame shows a runway")
     while True:
         yield from rng.permutation(count).tolist()
-
-
-def keep_freed_memory() -> None:
-    """glibc hands large blocks back at once; faulting them in again costs a fifth of a step."""
-    if platform.libc_ver()[0] == "glibc":
-        libc = ctypes.CDLL(None)
-        libc.mallopt(M_MMAP_MAX, 0)
-        libc.mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
 
 
 def _as_matrix(kernel: Tensor) -> Tensor:

@@ -51,20 +51,15 @@ def _parse(text: str) -> dict[str, Any]:
     return content
 
 
-def _own_profile_text(current: dict[str, Any]) -> str:
-    name = current.get("profile")
-    return profile_text(name if isinstance(name, str) and name in BASES else "default")
-
-
 def _written_before(current: dict[str, Any]) -> dict[str, Any]:
-    return _parse(_own_profile_text(current))
+    name = current.get("profile")
+    return _parse(profile_text(name if isinstance(name, str) and name in BASES else "default"))
 
 
 def missing_sections(current: dict[str, Any]) -> dict[str, str]:
     """What its profile has and `current` lacks, each with the comments above it."""
-    sections = re.finditer(
-        rf"^\n?(?:#.*\n)*{SECTION.pattern}", _own_profile_text(current), re.MULTILINE
-    )
+    text = profile_text(str(current.get("profile", "default")))
+    sections = re.finditer(rf"^\n?(?:#.*\n)*{SECTION.pattern}", text, re.MULTILINE)
     return {match[1]: match[0] for match in sections if match[1] not in current}
 
 
