@@ -48,7 +48,7 @@ def stage(name: str, *arguments: str, workers: int | None = None) -> tuple[float
 def show(what: str, count: int, seconds: float, peak_mb: float | None = None) -> None:
     memory = f", peak {peak_mb:,.0f} MB" if peak_mb else ""
     print(
-        f"{what}: {count:,} in {seconds:.2f} s, {count / seconds:,.0f} a second{memory}", flush=True
+        f"{what}: {count:,} in {seconds:.2f} s, {count / seconds:,.1f} a second{memory}", flush=True
     )
 
 
