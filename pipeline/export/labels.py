@@ -17,6 +17,7 @@ from pipeline.geometry.earth import METRES_PER_FOOT, METRES_PER_NM, Floats
 from pipeline.geometry.projection import clip_to_picture
 from pipeline.geometry.quads import MIRRORED_CORNERS, area, box_outline, corners_of
 from pipeline.geometry.runways import CORNERS
+from pipeline.geometry.warps import are_inside
 from pipeline.ingest.runways.lard import (
     CORNER_LETTERS,
     LATERAL_FROM_M,
@@ -64,9 +65,7 @@ def _outline(found: Object, frame: Frame) -> Floats:
 
 
 def _inside(corners: Floats, frame: Frame) -> np.ndarray:
-    return np.asarray(
-        ((corners >= 0) & (corners <= (frame.width, frame.height))).all(1, keepdims=True)
-    )
+    return np.asarray(are_inside(corners, (frame.width, frame.height))[:, None])
 
 
 def write_yolo(frames: Iterable[Frame], folder: Path, task: Literal["box", "pose", "mask"]) -> None:

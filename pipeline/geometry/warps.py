@@ -36,6 +36,11 @@ def warped(matrix: Floats, points: Floats) -> Floats:
     return points @ matrix[:2, :2].T + matrix[:2, 2]
 
 
+def warped_errors(matrix: Floats, errors: Floats) -> Floats:
+    """Independent errors (..., 2) in x and y, along the new axes."""
+    return np.sqrt(errors**2 @ matrix[:2, :2].T ** 2)
+
+
 def bounds(points: Floats) -> Floats:
     """Boxes (..., 4) around points (..., k, 2)."""
     return np.concatenate([points.min(-2), points.max(-2)], -1)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from pipeline.geometry.earth import Floats
 from pipeline.geometry.projection import bounding_box, clip_to_picture
-from pipeline.geometry.warps import are_inside, bounds, inverse, sides, warped
+from pipeline.geometry.warps import are_inside, bounds, inverse, sides, warped, warped_errors
 from pipeline.metrics.boxes import iou
 from pipeline.store.frames import LABELS
 
@@ -113,7 +113,7 @@ def in_picture(found: Detections, window_from_image: Floats, width: int, height:
             boxes[row] = bounding_box(
                 warped(image_from_window, _stretched(seen, bounds(seen), found.boxes[row]))
             )
-    spreads = np.sqrt(found.spreads**2 @ image_from_window[:2, :2].T ** 2)
+    spreads = warped_errors(image_from_window, found.spreads)
     boxes = boxes.clip(0, (width, height) * 2)
     return Detections(found.labels, found.scores, boxes, corners, spreads)[
         (sides(boxes) > 0).all(1)

@@ -11,7 +11,16 @@ import numpy as np
 
 from pipeline.geometry.earth import Floats
 from pipeline.geometry.quads import MIRRORED_CORNERS
-from pipeline.geometry.warps import affine, are_inside, bounds, centres, inverse, sides, warped
+from pipeline.geometry.warps import (
+    affine,
+    are_inside,
+    bounds,
+    centres,
+    inverse,
+    sides,
+    warped,
+    warped_errors,
+)
 from pipeline.onboard.detections import RUNWAY, Detections
 from pipeline.onboard.looks import Network
 from pipeline.onboard.windows import cut
@@ -81,7 +90,7 @@ def refine(
         points, errors = np.split(output[found.labels[row], own], 2, axis=1)
         corners[row, own], spreads[row, own] = (
             warped(back, points),
-            np.sqrt(errors**2 @ back[:2, :2].T ** 2),
+            warped_errors(back, errors),
         )
         if found.labels[row] != RUNWAY:
             boxes[row] = bounds(corners[row]).clip(0, image.shape[1::-1] * 2)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from pipeline.geometry.cone import PATH_COLUMNS, Cone
 from pipeline.geometry.quads import area
+from pipeline.geometry.warps import are_inside
 from pipeline.metrics.estimates import count, median, rate
 from pipeline.report.tables import Cell, Table, cell
 from pipeline.store.frames import Frame
@@ -58,7 +59,7 @@ def _measure_frame(frame: Any) -> dict[str, float]:
         if not runways or runways[0]["corners"] is None
         else runways[0]["corners"].reshape(4, 2)
     )
-    is_whole = ((corners >= 0) & (corners <= (frame.width, frame.height))).all()
+    is_whole = are_inside(corners, (frame.width, frame.height)).all()
     return measures | {
         "centre_x": (x0 + x1) / 2 / frame.width,
         "centre_y": (y0 + y1) / 2 / frame.height,

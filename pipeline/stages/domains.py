@@ -10,7 +10,7 @@ from pipeline.stages.ground import write_tiles
 from pipeline.stages.landing import has_frames, leave_idle, pooled
 from pipeline.stages.pool import frames_in
 from pipeline.stages.workspace import output, run, settings
-from pipeline.store.files import atomic_folder, write_json
+from pipeline.store.files import atomic_folder
 from pipeline.store.frames import Frame, read_index, read_labels, spread_over_groups, write_frames
 from pipeline.store.params import Count, Settings
 
@@ -64,7 +64,6 @@ def main() -> None:
         for name, frames in _sets(chosen, Path(tiles), has_real=has_real).items():
             (folder / name).mkdir()
             write_frames(folder / name, frames, {})
-        write_json(folder / "domains.json", {"has_real": has_real})
 
 
 if __name__ == "__main__":

@@ -40,12 +40,11 @@ def is_idle(folder: Path) -> bool:
     return (folder / IDLE_MARKER).exists()
 
 
-def leave_idle(*folders: Path) -> None:
+def leave_idle(target: Path) -> None:
     """DVC cannot drop a fixed stage, so one with nothing to do says so in its outputs."""
-    for target in folders:
-        with atomic_folder(target) as folder:
-            (folder / IDLE_MARKER).write_bytes(b"There was nothing for this stage to do.\n")
+    with atomic_folder(target) as folder:
+        (folder / IDLE_MARKER).write_bytes(b"There was nothing for this stage to do.\n")
 
 
-def run_on_frames(main: Callable[[], None], *folders: Path) -> None:
-    run(main if has_frames() else lambda: leave_idle(*folders))
+def run_on_frames(main: Callable[[], None], target: Path) -> None:
+    run(main if has_frames() else lambda: leave_idle(target))
