@@ -144,7 +144,7 @@ def test_a_source_with_only_runway_boxes_teaches_nothing_of_markings_or_corners(
 
 @given(st.integers(0, 10_000))
 def test_a_training_window_is_level_and_its_corners_keep_their_names(bank, seed):
-    window = Scene(bank, seed % len(bank), 0, np.random.default_rng(seed)).close_up()
+    window = Scene.varied(bank, seed % len(bank), 0, np.random.default_rng(seed)).close_up()
     far_left, far_right, near_right, near_left = window.corners[0]
     assert far_left[0] < far_right[0]
     assert near_left[0] < near_right[0]

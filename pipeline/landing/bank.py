@@ -13,7 +13,7 @@ from pipeline.geometry.projection import clip_to_picture
 from pipeline.geometry.quads import area, box_outline, corners_of
 from pipeline.geometry.warps import are_inside
 from pipeline.onboard.detections import RUNWAY
-from pipeline.store.frames import LABELS, Frame, decode_picture
+from pipeline.store.frames import LABELS, PICTURE_COLUMNS, Frame, decode_picture
 from pipeline.store.shards import Pixels
 
 MIN_RUNWAY_THICKNESS_PX = 1.0
@@ -79,7 +79,8 @@ class Bank:
                     if found["label"] == "runway" or not runways_only
                 ]
                 self.labels.append(labels_of(replace(frame, objects=objects)))
-                self._ends.append(self._ends[-1] + file.write(frame.image))
+                for column in PICTURE_COLUMNS:
+                    self._ends.append(self._ends[-1] + file.write(getattr(frame, column) or b""))
             file.write(b"\0")  # An empty file cannot be mapped.
             file.flush()
             self._bytes = np.memmap(file, np.uint8, "r")
@@ -87,5 +88,9 @@ class Bank:
     def __len__(self) -> int:
         return len(self.labels)
 
+    def stored(self, row: int, column: str) -> bytes:
+        place = row * len(PICTURE_COLUMNS) + PICTURE_COLUMNS.index(column)
+        return self._bytes[self._ends[place] : self._ends[place + 1]].tobytes()
+
     def picture(self, row: int) -> Pixels:
-        return decode_picture(self._bytes[self._ends[row] : self._ends[row + 1]].tobytes())
+        return decode_picture(self.stored(row, "image"))

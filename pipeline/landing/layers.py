@@ -33,6 +33,11 @@ def as_tensor(pictures: Pixels, device: torch.device) -> Tensor:
     return torch.from_numpy(np.ascontiguousarray(pictures)).to(device).permute(0, 3, 1, 2) / 255
 
 
+def as_pixels(images: Tensor) -> Tensor:
+    """The inverse of `as_tensor`."""
+    return (255 * images).add_(0.5).clamp_(0, 255).permute(0, 2, 3, 1).to(torch.uint8).contiguous()
+
+
 @lru_cache(64)
 @torch.inference_mode(False)  # Training may meet a size that the chain has cached.
 def _smoothing(side_px: int, device: torch.device) -> tuple[Tensor, Tensor]:
@@ -73,8 +78,8 @@ class Block(nn.Module):
         return F.relu(self.bn(self.conv(x)))
 
 
-def plain_cnn(widths_and_strides: Iterable[tuple[int, int]]) -> nn.Sequential:
-    blocks, inputs = [], 3
+def plain_cnn(widths_and_strides: Iterable[tuple[int, int]], inputs: int = 3) -> nn.Sequential:
+    blocks = []
     for width, stride in widths_and_strides:
         blocks.append(Block(inputs, width, stride))
         inputs = width

@@ -22,7 +22,7 @@ class Schedule(Settings):
     steps: Whole
     lr: Positive = 2e-3
     batch_size: Annotated[Count, Field(ge=2)] = 32
-    optimizer: Literal["muon", "sgd"] = "muon"
+    optimizer: Literal["muon", "adamw", "sgd"] = "muon"
     seed: Annotated[Whole, Field(lt=2**31)] = 0
 
 
@@ -61,7 +61,7 @@ class Optimiser:
         self.matrices = {
             p: _as_matrix(p.detach())
             for p in self.parameters
-            if p.ndim == 4 and min(p.shape[:2]) > MIN_MUON_SIDE
+            if schedule.optimizer == "muon" and p.ndim == 4 and min(p.shape[:2]) > MIN_MUON_SIDE
         }
         others = [p for p in self.parameters if p not in self.matrices]
         self.rules = [torch.optim.AdamW(others, lr, (0.9, 0.99), weight_decay=0, fused=True)]

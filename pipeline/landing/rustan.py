@@ -14,7 +14,8 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from pipeline.geometry.warps import affine, turn
+from pipeline.geometry.earth import Floats
+from pipeline.geometry.warps import affine, inverse, turn
 from pipeline.landing.augment import CLUTTER_ODDS, clutter, vary
 from pipeline.landing.bank import Bank
 from pipeline.landing.layers import as_tensor, even_contrast, plain_cnn
@@ -60,6 +61,16 @@ def resample(
     grid = F.affine_grid(theta, [count, channels, rows, columns], align_corners=False)
     blank = BLANK[0] / 255
     return F.grid_sample(images - blank, grid, align_corners=False) + blank
+
+
+def differentiable_cut(images: Tensor, window_from_image: Floats, size: tuple[int, int]) -> Tensor:
+    """`windows.cut` with a view (n, 3, 3) of each picture, for gradients to pass through."""
+    unit_from_image, unit_from_window = (
+        affine(np.eye(2) * 2 / width, (width / 2, height / 2))
+        for width, height in (images.shape[:1:-1], size)
+    )
+    source_from_result = unit_from_image @ inverse(unit_from_window @ window_from_image)
+    return resample(images, torch.from_numpy(source_from_result).to(images), size)
 
 
 class Localiser(nn.Module):

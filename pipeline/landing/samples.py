@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Self
 
 import cv2
 import numpy as np
@@ -39,6 +40,7 @@ class Window:
     boxes: Floats
     corners: Floats
     labelled: NDArray[np.bool_]
+    window_from_image: Floats
     look_closer: "Callable[[Floats], Window] | None" = None
     """For a window of the search: the close-up of a box in it."""
 
@@ -68,6 +70,7 @@ def labelled_window(
         boxes[kept],
         corners,
         labelled,
+        window_from_image,
     )
 
 
@@ -83,22 +86,17 @@ def as_targets(batch: list[Window], device: torch.device) -> Targets:
 
 
 class Scene:
-    """One frame, varied, mirrored at random, and levelled to within `roll_deg`."""
+    """One frame, mirrored at random, and levelled to within `roll_deg`."""
 
     def __init__(
         self,
-        bank: Bank,
-        row: int,
+        image: Pixels,
+        truth: Labels,
         roll_deg: float,
         rng: Rng,
         size: tuple[int, int] = windows.WINDOW_PX,
     ):
-        self.truth, self.image, self.rng, self.size = (
-            bank.labels[row],
-            vary(bank.picture(row), rng),
-            rng,
-            size,
-        )
+        self.image, self.truth, self.rng, self.size = image, truth, rng, size
         angle = (
             np.nan_to_num(self.truth.roll_deg)
             + rng.normal(0, LEVELLING_ERROR_DEG)
@@ -107,10 +105,21 @@ class Scene:
         self.level_from_image = affine(np.diag([rng.choice([-1, 1]), 1]) @ turn(angle))
         self.boxes = bounds(warped(self.level_from_image, self.truth.outlines))
         self.runways = self.boxes[self.truth.labels == RUNWAY]
+
+    @classmethod
+    def varied(
+        cls,
+        bank: Bank,
+        row: int,
+        roll_deg: float,
+        rng: Rng,
+        size: tuple[int, int] = windows.WINDOW_PX,
+    ) -> Self:
+        truth = bank.labels[row]
+        scene = cls(vary(bank.picture(row), rng), truth, roll_deg, rng, size)
         if rng.random() < CLUTTER_ODDS:
-            self.image = clutter(
-                self.image, bounds(self.truth.outlines[self.truth.labels == RUNWAY]), rng
-            )
+            scene.image = clutter(scene.image, bounds(truth.outlines[truth.labels == RUNWAY]), rng)
+        return scene
 
     def _window(self, window_from_level: Floats, wanted: NDArray[np.bool_]) -> Window:
         return labelled_window(

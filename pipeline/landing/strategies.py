@@ -52,7 +52,7 @@ def cycle_loss(synthetic: Tensor, real: Tensor) -> Tensor:
 
 def windows_of(bank: Bank, training: Training, rng: Rng) -> Iterator[Window]:
     for row in shuffled_forever(len(bank), rng):
-        scene = Scene(bank, row, 0, rng, training.window_px)
+        scene = Scene.varied(bank, row, 0, rng, training.window_px)
         yield (
             scene.whole()
             if training.whole_frames
@@ -123,6 +123,7 @@ def shapes(size: tuple[int, int], rng: Rng) -> Window:
         np.array(boxes),
         np.full((len(boxes), 4, 2), np.nan),
         IS_RUNWAY,
+        np.eye(3),
     )
 
 

@@ -26,7 +26,7 @@ MINED_SHARE = 1 / 8
 def window_stream(bank: Bank, roll_deg: float, rng: Rng) -> Iterator[Window]:
     """Several windows share the cost of decoding a frame."""
     for row in shuffled_forever(len(bank), rng):
-        scene = Scene(bank, row, roll_deg, rng)
+        scene = Scene.varied(bank, row, roll_deg, rng)
         yield from (scene.around_runway(), scene.close_up(), scene.markings())
         if rng.random() < 0.6:
             yield scene.background()

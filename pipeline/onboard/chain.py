@@ -9,6 +9,7 @@ from pipeline.geometry.earth import Floats
 from pipeline.geometry.pnp import Fix, approach_angles_deg, locate
 from pipeline.geometry.warps import roll_of
 from pipeline.onboard.alerts import NO_RUNWAY, WRONG_RUNWAY, Limits, path_alerts
+from pipeline.onboard.clearing import cleared
 from pipeline.onboard.designators import Reading, fits, read_designators
 from pipeline.onboard.detections import RUNWAY, Detections
 from pipeline.onboard.levelling import level
@@ -28,6 +29,7 @@ class Networks:
     localiser: Network | None = None
     refiner: Network | None = None
     reader: Network | None = None
+    distiller: Network | None = None
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class Calibration:
     """Times a corner's expected error, the radius of its 90% interval."""
     position_factors: list[float] | None = None
     """Times the standard errors of distance, lateral offset and height, their 90% intervals."""
+    has_distiller: bool = False
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,8 @@ class Sighting:
     roll_deg: float | None
     """By which the frame was turned, if it was."""
     readings: list[Reading]
+    picture: Pixels | None = None
+    """What the networks looked at: the frame, with any weather cleared."""
 
 
 @dataclass(frozen=True)
@@ -76,6 +81,9 @@ def _surest_runway(found: Detections) -> float:
 
 
 def observe(networks: Networks, image: Pixels, *, with_markings: bool = True) -> Sighting:
+    """Distil, rectify, detect."""
+    if networks.distiller:
+        image = cleared(networks.distiller, image)
     level_from_image = level(networks.localiser, image) if networks.localiser else np.eye(3)
     roll_deg = roll_of(level_from_image) if networks.localiser else None
     found = detect(networks.detector, image, level_from_image, with_markings=with_markings)
@@ -87,7 +95,7 @@ def observe(networks: Networks, image: Pixels, *, with_markings: bool = True) ->
     if networks.refiner:
         found = refine(networks.refiner, image, level_from_image, found)
     readings = read_designators(networks.reader, image, found) if networks.reader else []
-    return Sighting(found, roll_deg, readings)
+    return Sighting(found, roll_deg, readings, image)
 
 
 def corner_errors_px(found: Detections) -> Floats:

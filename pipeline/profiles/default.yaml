@@ -203,3 +203,57 @@ sim2real:
 domains: {synthetic_per_real: 10, stand_in_frames: 200, test_frames: 60}
 warm: {backbone: mobilenetv4_conv_small.e2400_r224_in1k, steps: 60, lr: 2e-3, batch_size: 16}
 rcnn: {steps: 200, lr: 2e-3, batch_size: 16, care_weight: 0.1}
+
+# Rendered frames with weather, each beside its clear twin.
+#   train_frames      0 switches off all from here to `realism`, unless `flown` has entries
+#   flown             pairs from a simulator: [{clear: A, degraded: B, weather: fog, strength: heavy}]
+pairs: {train_frames: 1200, test_frames: 48}
+
+# What climatic diffusion starts from.
+#   text_encoder      a hub name or a folder; the networks then train from scratch
+#   stable_diffusion  or Stable Diffusion 1.5, whose ControlNet alone is trained
+foundation: {text_encoder: sentence-transformers/all-MiniLM-L6-v2}
+
+# The weather to synthesize: one or two of fog, haze, smoke, rain and snow in each.
+prompts:
+  - An aircraft is landing in light fog
+  - An aircraft is landing in moderate fog
+  - An aircraft is landing in heavy fog
+  - An aircraft is landing in light haze
+  - An aircraft is landing in heavy haze
+  - An aircraft is landing in light smoke
+  - An aircraft is landing in heavy smoke
+  - An aircraft is landing in light rain
+  - An aircraft is landing in heavy rain
+  - An aircraft is landing in light snow
+  - An aircraft is landing in heavy snow
+  - An aircraft is landing in heavy fog and light rain
+  - An aircraft is landing in moderate fog and heavy snow
+
+diffusion: {steps: 400, lr: 4e-3, batch_size: 16}
+
+# Putting the prompts' weather on clear frames, yours included; written to data/synthesis.
+#   frames            how many rendered ones; real_frames, how many of yours in each split
+#   depth_model       a transformers depth model, for frames without depth
+synthesis: {frames: 260, real_frames: 130, steps: 6}
+
+# The generator that clears the weather, in the chain.
+#   synthesized_share of each batch; the rest is rendered weather, and clear frames
+#   diffusion_loss    whether it also sees the diffusion network's noise prediction
+distil: {steps: 400, lr: 3e-3, batch_size: 6}
+
+# `distil` again with these changes, as in `without_loss: {diffusion_loss: false}`.
+ablation: {}
+
+# The baseline that restores nothing: the detector, trained further on the same weather.
+weathered: {steps: 60, lr: 5e-4, batch_size: 24}
+
+# The ControlNet, trained further under the diffusion-distillation loss.
+finetune: {steps: 20, lr: 2e-4, batch_size: 4}
+
+# Baselines for synthesis, as in `cyclegan: {method: cyclegan, steps: 2000}`; or pix2pix.
+translator: {}
+
+# What judges synthesized weather: a classifier of its kind, and the features for FID, KID and IS.
+judges: {steps: 150, lr: 4e-3, batch_size: 16, features: inception_v3.tv_in1k}
+realism: {frames: 52}

@@ -87,3 +87,17 @@ sim2real:
 domains: {synthetic_per_real: 10, stand_in_frames: 1000, test_frames: 150}
 warm: {backbone: mobilenetv4_conv_small.e2400_r224_in1k, steps: 200, lr: 2e-3, batch_size: 16}
 rcnn: {steps: 500, lr: 2e-3, batch_size: 16, care_weight: 0.1}
+pairs: {train_frames: 10000, test_frames: 300}
+diffusion: {steps: 4000, lr: 4e-3, batch_size: 24}
+synthesis: {frames: 2600, real_frames: 1300, steps: 6}
+distil: {steps: 4000, lr: 3e-3, batch_size: 8}
+ablation:
+  without_loss: {diffusion_loss: false}
+  rendered_only: {synthesized_share: 0}
+weathered: {steps: 1000, lr: 1e-3, batch_size: 32}
+finetune: {steps: 300, lr: 2e-4, batch_size: 4}
+translator:
+  pix2pix: {method: pix2pix, steps: 1000, batch_size: 6}
+  cyclegan: {method: cyclegan, steps: 1000, batch_size: 2}
+judges: {steps: 1500, lr: 4e-3, batch_size: 24, features: inception_v3.tv_in1k}
+realism: {frames: 390}

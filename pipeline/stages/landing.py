@@ -11,12 +11,12 @@ IDLE_MARKER = "idle"
 HELD_OUT_DOMAINS = ("validation", "real_day", "real_night", "style_day", "style_night")
 
 
-def _frames_if_any(folder: Path) -> Iterator[Frame]:
+def frames_if_any(folder: Path) -> Iterator[Frame]:
     return read_frames(folder) if any(folder.glob("images-*.parquet")) else iter(())
 
 
 def pooled(pool: str = "first") -> Iterator[Frame]:
-    return _frames_if_any(output("data", "pool", pool))
+    return frames_if_any(output("data", "pool", pool))
 
 
 def has_frames(pool: str = "first") -> bool:
@@ -24,11 +24,11 @@ def has_frames(pool: str = "first") -> bool:
 
 
 def domain(name: str) -> Iterator[Frame]:
-    return _frames_if_any(output("data", "domains", name))
+    return frames_if_any(output("data", "domains", name))
 
 
-def trial_frames(split: str, subset: str) -> Iterator[Frame]:
-    index = read_index(folder := output("data", "trials", split))
+def trial_frames(split: str, subset: str, stage: str = "trials") -> Iterator[Frame]:
+    index = read_index(folder := output("data", stage, split))
     return read_frames(folder, index["id"][index["subset"] == subset])
 
 
@@ -48,3 +48,8 @@ def leave_idle(target: Path) -> None:
 
 def run_on_frames(main: Callable[[], None], target: Path) -> None:
     run(main if has_frames() else lambda: leave_idle(target))
+
+
+def run_after(source: Path, main: Callable[..., None], target: Path) -> None:
+    """A stage is idle if the one that feeds it is."""
+    run((lambda *cell: leave_idle(target.joinpath(*cell))) if is_idle(source) else main)

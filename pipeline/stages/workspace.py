@@ -35,6 +35,17 @@ LANDING_SECTIONS = (
     "warm",
     "rcnn",
 )
+WEATHER_SECTIONS = (
+    "pairs",
+    "foundation",
+    "diffusion",
+    "synthesis",
+    "distil",
+    "weathered",
+    "finetune",
+    "judges",
+    "realism",
+)
 TOP_LEVEL: dict[str, Any] = {
     "profile": str,
     "device": Literal["auto", "cpu", "cuda"],
@@ -48,7 +59,9 @@ TOP_LEVEL: dict[str, Any] = {
     ),
     **dict.fromkeys(["train", "attack", "curve", "sim2real"], dict[Name, Any]),
     **dict.fromkeys(["split", "transfer", "adaptive", "detect", "ground"], dict[str, Any]),
-    **dict.fromkeys(LANDING_SECTIONS, dict[str, Any]),
+    **dict.fromkeys([*LANDING_SECTIONS, *WEATHER_SECTIONS], dict[str, Any]),
+    **dict.fromkeys(["ablation", "translator"], dict[Name, Any]),
+    "prompts": Annotated[list[str], Field(min_length=1, max_length=1000)],
 }
 
 

@@ -134,9 +134,10 @@ def decode_picture(encoded: bytes) -> Pixels:
     return np.asarray(cv2.imdecode(np.frombuffer(encoded, np.uint8), flags))
 
 
-def quantise_depth(range_m: NDArray[np.float32]) -> NDArray[np.uint16]:
-    """Logarithmic, in steps of 0.1%; stored as a 16-bit PNG at half the frame's size."""
-    return np.asarray((np.log(range_m) * DEPTH_STEPS_PER_E_FOLD + 0.5).clip(0, 65535), np.uint16)
+def encode_depth(range_m: NDArray[np.float32]) -> bytes:
+    """Logarithmic, in steps of 0.1%, as a 16-bit PNG. A frame's is half its size."""
+    steps = (np.log(range_m) * DEPTH_STEPS_PER_E_FOLD + 0.5).clip(0, 65535)
+    return cv2.imencode(".png", steps.astype(np.uint16))[1].tobytes()
 
 
 def decode_depth(encoded: bytes) -> NDArray[np.float32]:

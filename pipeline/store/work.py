@@ -47,13 +47,18 @@ def _in_order(
         pool.shutdown(cancel_futures=True)
 
 
+def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """On threads: for work in codecs, which release the GIL."""
+    workers = worker_count()
+    return _in_order(ThreadPoolExecutor(workers), function, items, 8 * workers)
+
+
 def parallel_map(
     function: Callable[[Item], Result], items: Iterable[Item], label: str, total: int | None = None
 ) -> Iterator[Result]:
-    """On threads: for work in codecs, which release the GIL."""
-    workers = worker_count()
-    results = _in_order(ThreadPoolExecutor(workers), function, items, 8 * workers)
-    return progress(results, label, len(items) if isinstance(items, Sized) else total)
+    """`thread_map`, with a bar."""
+    count = len(items) if isinstance(items, Sized) else total
+    return progress(thread_map(function, items), label, count)
 
 
 def process_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:

@@ -28,13 +28,17 @@ class Seen(NamedTuple):
     sighting: Sighting
 
 
+def without_pictures(frame: Frame, sighting: Sighting) -> Seen:
+    bare = replace(frame, image=b"", clear_image=None, depth=None)
+    return Seen(bare, replace(sighting, picture=None))
+
+
 def look_at(
     networks: Networks, frames: Iterable[Frame], label: str, *, with_markings: bool = False
 ) -> list[Seen]:
     return [
-        Seen(
-            replace(frame, image=b"", clear_image=None, depth=None),
-            observe(networks, decode_picture(frame.image), with_markings=with_markings),
+        without_pictures(
+            frame, observe(networks, decode_picture(frame.image), with_markings=with_markings)
         )
         for frame in progress(frames, label)
     ]

@@ -18,7 +18,7 @@ from pipeline.render.landing.shot import Conditions, draw_look, shoot
 from pipeline.render.landing.site import Site, build_site
 from pipeline.render.landing.terrain import Tiles
 from pipeline.render.landing.view import View
-from pipeline.store.errors import about
+from pipeline.store.errors import InputError, about
 from pipeline.store.frames import Frame
 from pipeline.store.shards import read_images, read_index
 from pipeline.store.work import process_map, progress
@@ -93,6 +93,8 @@ def render_batch(batch: Batch) -> list[Frame]:
                 float(np.linalg.norm(view.position)),
                 place.rng(LOOK, number),
             )
+        elif batch.conditions.visibility:
+            raise InputError("visibility: a flown approach has no one distance; use `strength`")
         elif look is None:  # On a flown approach the runway may well start out hidden.
             look = draw_look(batch.conditions, shape, 0, place.rng(LOOK))
         frames.append(

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Annotated, Self
 
-import cv2
 import numpy as np
 from pydantic import Field, model_validator
 
@@ -17,19 +16,20 @@ from pipeline.render.landing.daylight import (
     draw_daylight,
 )
 from pipeline.render.landing.lights import Lamps, papi_lamps, shine
-from pipeline.render.landing.noise import Picture, Rng, paste
+from pipeline.render.landing.noise import Picture, Rng, paste, resized
 from pipeline.render.landing.optics import NOISE_MARGIN_PX, Optics, draw_optics, expose
 from pipeline.render.landing.scenery import draw_scenery, range_m
 from pipeline.render.landing.site import Site
 from pipeline.render.landing.view import View
 from pipeline.render.landing.weather import Weather
-from pipeline.store.frames import LABELS, Frame, Object, quantise_depth
-from pipeline.store.params import NonNegative, Settings, nearest
+from pipeline.store.frames import LABELS, Frame, Object, encode_depth
+from pipeline.store.params import NonNegative, Positive, Settings, nearest
 
 Share = Annotated[NonNegative, Field(le=1)]
 
 MIN_MARK_PX = 0.5
 MAX_HIDDEN_SHARE = 0.8
+COCKPIT_RANGE_M = 1.0
 
 
 class Conditions(Settings):
@@ -40,6 +40,8 @@ class Conditions(Settings):
     strength: tuple[Share, Share] = (0.1, 1)
     min_visibility: NonNegative = 1
     """Weather is thinned until visibility is this many times the distance to the threshold."""
+    visibility: tuple[Positive, Positive] | None = None
+    """In place of that: the range of such multiples that weather of any strength is made to have."""
     cockpit: Share = 0.5
     camera_effects: Share = 1
 
@@ -52,8 +54,9 @@ class Conditions(Settings):
                 )
         if not (any(self.light.values()) and any(self.weather.values())):
             raise ValueError("light and weather each need an entry with odds above 0")
-        if self.strength[0] > self.strength[1]:
-            raise ValueError("strength should be [least, most]")
+        for key, ends in (("strength", self.strength), ("visibility", self.visibility)):
+            if ends and ends[0] > ends[1]:
+                raise ValueError(f"{key} should be [least, most]")
         return self
 
 
@@ -73,12 +76,17 @@ def draw_look(conditions: Conditions, shape: tuple[int, int], distance_m: float,
     lights, names = sorted(conditions.light), sorted(conditions.weather)
     light = lights[_pick([conditions.light[key] for key in lights], for_light)]
     name = names[_pick([conditions.weather[key] for key in names], for_weather)]
-    daylight, least_m = draw_daylight(light, for_light), conditions.min_visibility * distance_m
+    daylight, weather = draw_daylight(light, for_light), None
+    if name != "clear" and conditions.visibility:
+        weather = weathers.draw_weather(name, conditions.strength, 0, for_weather)
+        multiple = np.exp(for_weather.uniform(*np.log(conditions.visibility)))
+        weather = weathers.with_visibility(weather, daylight, multiple * distance_m)
+    elif name != "clear":
+        least_m = conditions.min_visibility * distance_m
+        weather = weathers.draw_weather(name, conditions.strength, least_m, for_weather)
     return Look(
         daylight,
-        None
-        if name == "clear"
-        else weathers.draw_weather(name, conditions.strength, least_m, for_weather),
+        weather,
         draw_cockpit(shape, daylight, for_cockpit)
         if for_cockpit.random() < conditions.cockpit
         else None,
@@ -156,11 +164,13 @@ def shoot(view: View, site: Site, look: Look, frame_id: str, rng: Rng) -> Frame:
 
     veiled = finish(weathers.veil(scenery, ranges, weather, daylight), weather) if weather else None
     clear = finish(scenery, None)
+    if look.cockpit is not None:
+        ranges[resized(look.cockpit[..., 3], ranges.shape) > 127] = COCKPIT_RANGE_M
     return Frame(
         id=frame_id,
         image=veiled or clear,
         clear_image=clear if veiled else None,
-        depth=cv2.imencode(".png", quantise_depth(ranges))[1].tobytes(),
+        depth=encode_depth(ranges),
         width=view.camera.width,
         height=view.camera.height,
         objects=label(view, site, look.cockpit),

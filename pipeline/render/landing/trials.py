@@ -25,8 +25,8 @@ Split = Literal["validation", "test"]
 
 # Beyond the seeds that params accepts, so that no training airport can be one of these.
 FIRST_SEED = 2**31
-# For validation and test; then for the second style's test, training and validation.
-HELD_OUT = ("V", "T", "SD", "SR", "SV")
+# For validation and test; the second style's test, training and validation; and weather pairs.
+HELD_OUT = ("V", "T", "SD", "SR", "SV", "W")
 FINAL = Cone(distance_nm=(0.08, 0.5), roll_deg=(0, 0))
 THRESHOLD = Cone(
     distance_nm=(0.01, 0.15),
@@ -66,29 +66,31 @@ def held_out_airports(prefix: str, count: int, seed: int) -> Runways:
     )
 
 
-def _sampled(runways: Runways, trials: Trials, cone: Cone, count: int, part: int) -> pd.DataFrame:
+def sampled_poses(
+    runways: Runways, camera: CameraSettings, cone: Cone, count: int, part: int
+) -> pd.DataFrame:
     """Spread over as many runways as there are. Frame numbers seed the light and the camera."""
     poses = Poses(
-        per_runway=math.ceil(count / len(runways.keys)), cone=cone, camera=trials.camera, seed=part
+        per_runway=math.ceil(count / len(runways.keys)), cone=cone, camera=camera, seed=part
     )
     table = plan(runways, poses).frames.sort_values("frame", kind="stable").head(count)
     return table.assign(frame=4 * table["frame"] + part)
 
 
 def _still_poses(runways: Runways, trials: Trials, split: Split) -> pd.DataFrame:
-    final = _sampled(runways, trials, FINAL, trials.sweep_frames, 1)
+    final = sampled_poses(runways, trials.camera, FINAL, trials.sweep_frames, 1)
     sides = np.resize([1, -1], len(final))
-    parts = {"cone": _sampled(runways, trials, Cone(), trials.cone_frames, 0)}
+    parts = {"cone": sampled_poses(runways, trials.camera, Cone(), trials.cone_frames, 0)}
     if split == "test":
         parts |= {
             f"roll {angle:g}": final.assign(roll_deg=sides * angle) for angle in trials.angles_deg
         }
-        parts["threshold"] = _sampled(runways, trials, THRESHOLD, trials.sweep_frames, 2)
+        parts["threshold"] = sampled_poses(runways, trials.camera, THRESHOLD, trials.sweep_frames, 2)
     else:
         parts["roll"] = final.assign(
             roll_deg=sides * np.resize(np.repeat(trials.angles_deg, 2), len(final))
         )
-    parts["away"] = _sampled(runways, trials, AWAY, math.ceil(trials.cone_frames / 6), 3)
+    parts["away"] = sampled_poses(runways, trials.camera, AWAY, math.ceil(trials.cone_frames / 6), 3)
     table = pd.concat(part.assign(subset=name) for name, part in parts.items())
     return table.sort_values(["airport", "runway"], kind="stable", ignore_index=True)
 

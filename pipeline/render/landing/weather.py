@@ -1,6 +1,6 @@
 """Fog, haze, smoke, rain and snow, laid over a clear picture by the range to each pixel."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -37,10 +37,13 @@ class Weather:
     strength: float
     patches: Picture
     slant: float
+    thickness: float = 1
+    """Times the extinction that its kinds have at this strength."""
 
     def extinctions(self) -> Picture:
         ends = np.log([KINDS[kind].visibility_m for kind in self.kinds])
-        return EXTINCTION_TIMES_VISIBILITY / np.exp(ends @ (1 - self.strength, self.strength))
+        visibility_m = np.exp(ends @ (1 - self.strength, self.strength))
+        return self.thickness * EXTINCTION_TIMES_VISIBILITY / visibility_m
 
     @property
     def extinction_per_m(self) -> float:
@@ -62,6 +65,12 @@ def draw_weather(
         if weather.extinction_per_m * least_visibility_m <= EXTINCTION_TIMES_VISIBILITY:
             break
     return weather
+
+
+def with_visibility(weather: Weather, daylight: Daylight, visibility_m: float) -> Weather:
+    """Thickened or thinned. It cannot make the air clearer than the day is."""
+    wanted = EXTINCTION_TIMES_VISIBILITY / visibility_m - daylight.extinction_per_m
+    return replace(weather, thickness=max(wanted / weather.extinction_per_m, 1e-3))
 
 
 def airlight(weather: Weather, daylight: Daylight) -> Picture:

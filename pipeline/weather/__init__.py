@@ -1,0 +1,1 @@
+"""Weather put on frames by diffusion, and taken off them by distillation."""

@@ -1,0 +1,115 @@
+"""Training the generator that takes weather off a frame."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from pipeline.landing.bank import Bank
+from pipeline.landing.detector import Detector
+from pipeline.landing.layers import as_tensor
+from pipeline.landing.losses import detection_loss
+from pipeline.landing.optimiser import Optimiser, Schedule
+from pipeline.landing.rustan import differentiable_cut
+from pipeline.landing.samples import Rng, Scene, as_targets
+from pipeline.onboard.windows import WINDOW_PX
+from pipeline.recognition.precision import mixed_precision
+from pipeline.store.params import NonNegative
+from pipeline.store.work import progress
+from pipeline.weather.examples import Example, examples, stacked
+from pipeline.weather.pix2pix import CLUE_CHANNELS, CLUE_PX, Generator, PatchGan, random_patches
+
+# On board there is no diffusion network, so the generator must do as well without its clue.
+CLUE_DROPOUT = 0.5
+# Weather that changes a picture by less than this is not worth the risk of clearing.
+NOTICEABLE_CHANGE = 5 / 255
+GATE_WEIGHT = 0.02
+
+
+class Distilling(Schedule):
+    synthesized_share: Annotated[NonNegative, Field(le=1)] = 0.33
+    diffusion_loss: bool = True
+    gan_weight: NonNegative = 0.01
+    """Beside an L1 loss of weight 1, as in Pix2Pix."""
+    detector_weight: NonNegative = 0.02
+
+
+@dataclass(frozen=True)
+class Source:
+    bank: Bank
+    share: float
+    has_weather: bool = True
+    clues: np.ndarray | None = None
+    """For each row, the diffusion network's noise prediction at each of its steps."""
+
+
+def _draws(sources: Sequence[Source], rng: Rng) -> Iterator[tuple[Example, np.ndarray]]:
+    streams = [examples(each.bank, rng, with_weather=each.has_weather) for each in sources]
+    odds = np.array([source.share for source in sources])
+    while True:
+        number = rng.choice(len(sources), p=odds / odds.sum())
+        example, clues = next(streams[number]), sources[number].clues
+        # Drawn either way, so that a run without clues meets the same examples.
+        step, is_dropped = rng.random(), rng.random() < CLUE_DROPOUT
+        clue = np.zeros((CLUE_CHANNELS, CLUE_PX, CLUE_PX), np.float32)
+        if clues is not None and not is_dropped:
+            by_step = clues[example.row]
+            clue[:] = by_step[int(step * len(by_step))]
+        yield example, clue
+
+
+def _detector_loss(
+    detector: Detector, batch: Sequence[Example], cleared: Tensor, rng: Rng
+) -> Tensor:
+    """How badly the chain's frozen detector does on its looks at the cleared pictures."""
+    scenes = [Scene(example.degraded, example.truth, 0, rng) for example in batch]
+    others = (Scene.around_runway, Scene.close_up, Scene.close_up, Scene.background)
+    windows = [scene.markings() for scene in scenes]
+    windows += [others[rng.integers(len(others))](scene) for scene in scenes]
+    views = np.stack([window.window_from_image for window in windows]).reshape(2, -1, 3, 3)
+    shown = cleared.clamp(0, 1)
+    pictures = torch.cat([differentiable_cut(shown, look, WINDOW_PX) for look in views])
+    with mixed_precision(cleared.device):
+        cells = detector.cells(pictures)
+    return detection_loss(cells, as_targets(windows, cleared.device))
+
+
+def train_generator(
+    generator: Generator,
+    sources: Sequence[Source],
+    detector: Detector,
+    chosen: Distilling,
+    device: torch.device,
+    rng: Rng,
+) -> None:
+    """In place. With clues, the L1 term is the paper's diffusion-distillation loss."""
+    critic, draws = PatchGan(6), _draws(sources, rng)
+    optimiser = Optimiser(nn.ModuleList([generator, critic]).to(device), chosen)
+    detector.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    detector.eval().requires_grad_(False)
+    for _ in progress(range(chosen.steps), "distil", chosen.steps):
+        batch, clues = zip(*(next(draws) for _ in range(chosen.batch_size)), strict=True)
+        degraded, clear = (as_tensor(pictures, device) for pictures in stacked(batch))
+        weights = torch.from_numpy(np.stack([each.importance() for each in batch])).to(device)
+        with mixed_precision(device):
+            change, log_odds = generator.change(
+                degraded, torch.from_numpy(np.stack(clues)).to(device)
+            )
+        cleared = change.applied(degraded)
+        has_weather = (degraded - clear)[:, :, ::4, ::4].abs().mean((1, 2, 3)) > NOTICEABLE_CHANGE
+        loss = ((cleared - clear).abs() * weights[:, None]).mean()
+        loss += GATE_WEIGHT * F.binary_cross_entropy_with_logits(log_odds, has_weather.float())
+        if chosen.gan_weight:
+            given, true, made = random_patches(degraded, clear, cleared)
+            with mixed_precision(device):
+                fooling, own = critic.losses(*(torch.cat([given, x], 1) for x in (true, made)))
+            loss += chosen.gan_weight * (fooling + own)
+        if chosen.detector_weight:
+            loss += chosen.detector_weight * _detector_loss(detector, batch, cleared, rng)
+        optimiser.step(loss)
+    generator.eval()

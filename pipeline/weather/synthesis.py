@@ -1,0 +1,94 @@
+"""Putting prompted weather on clear frames."""
+
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pipeline.landing.layers import as_pixels, as_tensor
+from pipeline.render.landing.optics import NOISE_MARGIN_PX, draw_optics, expose
+from pipeline.store.frames import Frame, decode_picture
+from pipeline.weather.climate import Climate
+from pipeline.weather.codecs import LayerCodec
+from pipeline.weather.depth import DepthModel, ranges_of
+from pipeline.weather.layer import visibility_m
+from pipeline.weather.pix2pix import as_clue
+from pipeline.weather.scenes import Scene, Scenes
+from pipeline.weather.wording import STRENGTHS, Embedded, read_prompt
+
+LOT = 16
+CLUES_KEPT = 4
+
+
+class Order(NamedTuple):
+    frame: Frame
+    prompt: int
+    seed: int
+
+
+class Synthesized(NamedTuple):
+    frame: Frame
+    """With its prompt as `subset`."""
+    clues: Tensor
+
+
+def without_weather(frame: Frame) -> Frame:
+    return replace(frame, image=frame.clear_image or frame.image, clear_image=None)
+
+
+def _photographed(picture: np.ndarray, rng: np.random.Generator) -> bytes:
+    """Weather hides the clear frame's grain along with its detail; a camera would add its own."""
+    camera = draw_optics(1, False, rng)
+    optics = replace(
+        draw_optics(0, False, rng), noise_std=camera.noise_std, jpeg_quality=camera.jpeg_quality
+    )
+    return expose(picture, optics, rng.integers(NOISE_MARGIN_PX, size=2))
+
+
+@torch.no_grad()
+def synthesize(
+    climate: Climate,
+    prompts: Embedded,
+    orders: Iterable[Order],
+    steps: int,
+    depth_model: DepthModel | None = None,
+) -> Iterator[Synthesized]:
+    """Labels carry over. A frame with nothing to tell its depth by is left out."""
+    device, codec = climate.device, climate.codec
+    possible = (
+        (order._replace(frame=clear), Scene(decode_picture(clear.image), range_m))
+        for order in orders
+        if (range_m := ranges_of(clear := without_weather(order.frame), depth_model)) is not None
+    )
+    while lot := list(islice(possible, LOT)):
+        rngs = [
+            np.random.default_rng([seed, prompt, zlib.crc32(frame.id.encode())])
+            for (frame, prompt, seed), _ in lot
+        ]
+        latents, noises = climate.sample(
+            climate.noise(rngs),
+            prompts.words[[order.prompt for order, _ in lot]].to(device, torch.float32),
+            as_tensor(np.stack([scene.hint(codec.hint_px) for _, scene in lot]), device),
+            steps,
+        )
+        for (order, scene), latent, noise, rng in zip(lot, latents, noises, rngs, strict=True):
+            picture = as_pixels(codec.decode(latent[None], Scenes.of([scene], device)))[0]
+            named = read_prompt(text := prompts.texts[order.prompt])
+            frame = replace(
+                order.frame,
+                image=_photographed(codec.finish(latent, picture.cpu().numpy(), rng), rng),
+                clear_image=order.frame.image,
+                subset=text,
+                weather="+".join(kind for kind, _ in named),
+                weather_strength=max(float(np.mean(STRENGTHS[grade])) for _, grade in named),
+                visibility_m=float(visibility_m(latent[None]))
+                if isinstance(codec, LayerCodec)
+                else None,
+            )
+            kept = np.linspace(0, steps - 1, CLUES_KEPT).round().astype(int).tolist()
+            yield Synthesized(frame, as_clue(noise[kept]).half().cpu())

@@ -1,0 +1,66 @@
+"""Table III's baselines, which add weather without diffusion: Pix2Pix and CycleGAN."""
+
+from itertools import islice
+from typing import Literal
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from pipeline.landing.layers import as_tensor
+from pipeline.landing.optimiser import Optimiser, Schedule
+from pipeline.landing.samples import Rng
+from pipeline.recognition.precision import mixed_precision
+from pipeline.render.landing.weather import KINDS
+from pipeline.store.work import progress
+from pipeline.weather.examples import examples, stacked
+from pipeline.weather.lessons import Pairs
+from pipeline.weather.pix2pix import CLUE_CHANNELS, Generator, PatchGan, random_patches
+from pipeline.weather.wording import STRENGTHS, Grade
+
+# The papers' weights for L1 beside the GAN loss are 100 and 10.
+GAN_WEIGHTS = {"pix2pix": 0.01, "cyclegan": 0.1}
+
+
+class Translating(Schedule):
+    method: Literal["pix2pix", "cyclegan"]
+
+
+def labels_as_clues(weathers: list[tuple[str, Grade]], device: torch.device) -> Tensor:
+    """They take no prompt, so they are told the kind and the grade."""
+    clues = torch.zeros(len(weathers), CLUE_CHANNELS, 1, 1)
+    for clue, (kind, grade) in zip(clues, weathers, strict=True):
+        clue[[list(KINDS).index(kind), len(KINDS) + list(STRENGTHS).index(grade)]] = 4
+    return clues.to(device)
+
+
+def train_translator(
+    adder: Generator, pairs: Pairs, chosen: Translating, device: torch.device, rng: Rng
+) -> None:
+    """In place. CycleGAN never sees a frame beside its own twin."""
+    is_paired = chosen.method == "pix2pix"
+    remover, on_clear = Generator(), PatchGan(3)
+    on_weather = PatchGan(CLUE_CHANNELS + (6 if is_paired else 3))
+    optimiser = Optimiser(nn.ModuleList([adder, remover, on_clear, on_weather]).to(device), chosen)
+    stream = examples(pairs, rng)
+    for _ in progress(range(chosen.steps), chosen.method, chosen.steps):
+        batch = list(islice(stream, chosen.batch_size))
+        degraded, clear = (as_tensor(pictures, device) for pictures in stacked(batch))
+        clues = labels_as_clues([pairs.weathers[example.row] for example in batch], device)
+        if not is_paired:
+            clear = as_tensor(np.stack([next(stream).clear for _ in batch]), device)
+        with mixed_precision(device):
+            added = adder.translate(clear, clues)
+            given, true, made = random_patches(clear, degraded, added)
+            told = [clues.expand(-1, -1, *given.shape[2:]) / 4, *[given] * is_paired]
+            gan = [*on_weather.losses(*(torch.cat([*told, x], 1) for x in (true, made)))]
+            if is_paired:
+                misfit = F.l1_loss(added, degraded)
+            else:
+                removed = remover.translate(degraded)
+                gan += on_clear.losses(*random_patches(clear, removed))
+                misfit = F.l1_loss(remover.translate(added), clear)
+                misfit += F.l1_loss(adder.translate(removed, clues), degraded)
+        optimiser.step(misfit + GAN_WEIGHTS[chosen.method] * torch.stack(gan).sum())
+    adder.eval()
