@@ -13,7 +13,9 @@ stages:
       # So that the folders which stages gather exist when a lane is switched off.
       data/ingest/.keep, data/split/.keep, data/attack/.keep, data/frames/.keep,
       reports/evaluate/.keep, reports/ensemble/.keep, reports/transfer/.keep,
-      reports/adaptive/.keep, reports/detect/.keep, models/curve/.keep, models/sim2real/.keep,
+      reports/adaptive/.keep, reports/detect/.keep, reports/assess/.keep, reports/combine/.keep,
+      reports/evade/.keep, models/train/.keep, models/defend/.keep, models/curve/.keep,
+      models/sim2real/.keep, models/ablation/.keep, models/translator/.keep,
     ]
 
   generate:
@@ -87,7 +89,8 @@ stages:
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/train.py, pipeline/stages/pretrained.py, pipeline/stages/study.py,
-      pipeline/store, pipeline/recognition,
+      pipeline/defenses/__init__.py, pipeline/defenses/ensemble.py, pipeline/recognition,
+      pipeline/store,
       data/check.json, "data/ingest/${item.dataset}",
       "data/split/${item.dataset}/${item.seed}.parquet",
       "models/pretrained/${item.model}.safetensors",
@@ -101,8 +104,9 @@ stages:
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/evaluate.py, pipeline/stages/study.py,
-      pipeline/store, pipeline/recognition, pipeline/metrics, pipeline/defenses/__init__.py,
-      pipeline/defenses/ensemble.py,
+      pipeline/defenses/__init__.py, pipeline/defenses/ensemble.py, pipeline/metrics,
+      pipeline/recognition/__init__.py, pipeline/recognition/classifier.py,
+      pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/store,
       data/check.json, "data/ingest/${item.dataset}",
       "data/split/${item.dataset}/${item.seed}.parquet",
       "models/train/${item.dataset}/${item.seed}",
@@ -116,7 +120,9 @@ stages:
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/attack.py, pipeline/stages/study.py,
-      pipeline/store, pipeline/recognition, pipeline/metrics, pipeline/attacks,
+      pipeline/attacks, pipeline/defenses/__init__.py, pipeline/defenses/ensemble.py,
+      pipeline/metrics, pipeline/recognition/__init__.py, pipeline/recognition/classifier.py,
+      pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/store,
       data/check.json, "data/ingest/${item.dataset}",
       "data/split/${item.dataset}/${item.seed}.parquet",
       "models/train/${item.dataset}/${item.seed}/${item.victim}.safetensors",
@@ -130,8 +136,9 @@ stages:
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/ensemble.py, pipeline/stages/study.py,
-      pipeline/store, pipeline/recognition, pipeline/metrics, pipeline/defenses/__init__.py,
-      pipeline/defenses/ensemble.py,
+      pipeline/defenses/__init__.py, pipeline/defenses/ensemble.py, pipeline/metrics,
+      pipeline/recognition/__init__.py, pipeline/recognition/classifier.py,
+      pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/store,
       data/check.json, "data/ingest/${item.dataset}",
       "data/split/${item.dataset}/${item.seed}.parquet",
       "models/train/${item.dataset}/${item.seed}",
@@ -146,8 +153,9 @@ stages:
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/transfer.py, pipeline/stages/attack.py, pipeline/stages/study.py,
-      pipeline/store, pipeline/recognition, pipeline/metrics, pipeline/attacks,
-      pipeline/defenses/__init__.py, pipeline/defenses/ensemble.py,
+      pipeline/attacks, pipeline/defenses/__init__.py, pipeline/defenses/ensemble.py,
+      pipeline/metrics, pipeline/recognition/__init__.py, pipeline/recognition/classifier.py,
+      pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/store,
       data/check.json, "data/ingest/${item.dataset}",
       "data/split/${item.dataset}/${item.seed}.parquet",
       "models/train/${item.dataset}/${item.seed}",
@@ -160,15 +168,16 @@ stages:
     cmd: python -m pipeline.stages.adaptive ${item.dataset} ${item.seed}
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
-      pipeline/stages/adaptive.py, pipeline/stages/transfer.py, pipeline/stages/attack.py,
-      pipeline/stages/study.py,
-      pipeline/store, pipeline/recognition, pipeline/metrics, pipeline/attacks,
-      pipeline/defenses/__init__.py, pipeline/defenses/ensemble.py,
+      pipeline/stages/adaptive.py, pipeline/stages/assess.py, pipeline/stages/attack.py,
+      pipeline/stages/study.py, pipeline/stages/transfer.py,
+      pipeline/attacks, pipeline/defenses/__init__.py, pipeline/defenses/ensemble.py,
+      pipeline/metrics, pipeline/recognition/__init__.py, pipeline/recognition/classifier.py,
+      pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/store,
       data/check.json, "data/ingest/${item.dataset}",
       "data/split/${item.dataset}/${item.seed}.parquet",
-      "models/train/${item.dataset}/${item.seed}",
+      "models/train/${item.dataset}/${item.seed}", "data/attack/${item.dataset}/${item.seed}",
     ]
-    params: [device, ensemble, adaptive]
+    params: [device, ensemble, victims, attack, adaptive, assess]
     outs: ["reports/adaptive/${item.dataset}/${item.seed}"]
 
   detect:
@@ -177,7 +186,7 @@ stages:
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/detect.py, pipeline/stages/study.py,
-      pipeline/store, pipeline/recognition, pipeline/metrics, pipeline/attacks, pipeline/defenses,
+      pipeline/attacks, pipeline/defenses, pipeline/metrics, pipeline/recognition, pipeline/store,
       data/check.json, "data/ingest/${item.dataset}",
       "data/split/${item.dataset}/${item.seed}.parquet",
       "models/train/${item.dataset}/${item.seed}",
@@ -187,6 +196,89 @@ stages:
     outs:
       - reports/detect/${item.dataset}/${item.seed}
       - models/detect/${item.dataset}/${item.seed}.safetensors
+
+  defend:
+    matrix: {dataset: "${ingest}", seed: "${seeds}", defense: "${defend}"}
+    cmd: python -m pipeline.stages.defend ${item.dataset} ${item.seed} ${item.defense}
+    deps: [
+      pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+      pipeline/stages/defend.py, pipeline/stages/study.py,
+      pipeline/attacks, pipeline/defenses/__init__.py, pipeline/defenses/ensemble.py,
+      pipeline/defenses/robust_losses.py, pipeline/defenses/robust_training.py,
+      pipeline/recognition, pipeline/store,
+      data/check.json, "data/ingest/${item.dataset}",
+      "data/split/${item.dataset}/${item.seed}.parquet",
+      "models/train/${item.dataset}/${item.seed}",
+    ]
+    params: [device, "defend.${item.defense}"]
+    outs: ["models/defend/${item.dataset}/${item.seed}/${item.defense}"]
+
+  assess:
+    matrix: {dataset: "${ingest}", seed: "${seeds}", defense: "${defend}"}
+    cmd: python -m pipeline.stages.assess ${item.dataset} ${item.seed} ${item.defense}
+    deps: [
+      pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+      pipeline/stages/assess.py, pipeline/stages/attack.py, pipeline/stages/study.py,
+      pipeline/stages/transfer.py,
+      pipeline/attacks, pipeline/defenses/__init__.py, pipeline/defenses/ensemble.py,
+      pipeline/metrics, pipeline/recognition/__init__.py, pipeline/recognition/classifier.py,
+      pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/store,
+      data/check.json, "data/ingest/${item.dataset}",
+      "data/split/${item.dataset}/${item.seed}.parquet",
+      "models/defend/${item.dataset}/${item.seed}/${item.defense}",
+      "data/attack/${item.dataset}/${item.seed}",
+    ]
+    params: [device, victims, attack, adaptive, assess]
+    outs: ["reports/assess/${item.dataset}/${item.seed}/${item.defense}"]
+
+  combine:
+    matrix: {dataset: "${ingest}", seed: "${seeds}", defense: "${combine}"}
+    cmd: python -m pipeline.stages.combine ${item.dataset} ${item.seed} ${item.defense}
+    deps: [
+      pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+      pipeline/stages/combine.py, pipeline/stages/assess.py, pipeline/stages/attack.py,
+      pipeline/stages/study.py, pipeline/stages/transfer.py,
+      pipeline/attacks, pipeline/defenses/__init__.py, pipeline/defenses/ensemble.py,
+      pipeline/metrics, pipeline/recognition/__init__.py, pipeline/recognition/classifier.py,
+      pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/store,
+      data/check.json, "data/ingest/${item.dataset}",
+      "data/split/${item.dataset}/${item.seed}.parquet",
+      "models/train/${item.dataset}/${item.seed}", models/defend,
+      "data/attack/${item.dataset}/${item.seed}",
+    ]
+    params: [device, defend, "combine.${item.defense}", victims, attack, adaptive, assess]
+    outs: ["reports/combine/${item.dataset}/${item.seed}/${item.defense}"]
+
+  evade:
+    matrix: {dataset: "${ingest}", seed: "${seeds}"}
+    cmd: python -m pipeline.stages.evade ${item.dataset} ${item.seed}
+    deps: [
+      pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+      pipeline/stages/evade.py, pipeline/stages/assess.py, pipeline/stages/attack.py,
+      pipeline/stages/detect.py, pipeline/stages/study.py, pipeline/stages/transfer.py,
+      pipeline/attacks, pipeline/defenses, pipeline/metrics, pipeline/recognition, pipeline/store,
+      data/check.json, "data/ingest/${item.dataset}",
+      "data/split/${item.dataset}/${item.seed}.parquet",
+      "models/train/${item.dataset}/${item.seed}",
+      "models/detect/${item.dataset}/${item.seed}.safetensors",
+      "data/attack/${item.dataset}/${item.seed}",
+    ]
+    params: [device, ensemble, victims, attack, detect, assess, evade]
+    outs: ["reports/evade/${item.dataset}/${item.seed}"]
+
+  timing:
+    cmd: python -m pipeline.stages.timing
+    deps: [
+      pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+      pipeline/stages/timing.py, pipeline/stages/assess.py, pipeline/stages/attack.py,
+      pipeline/stages/combine.py, pipeline/stages/study.py, pipeline/stages/transfer.py,
+      pipeline/attacks, pipeline/defenses/__init__.py, pipeline/defenses/ensemble.py,
+      pipeline/metrics, pipeline/recognition/__init__.py, pipeline/recognition/classifier.py,
+      pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/store,
+      data/check.json, data/ingest, data/split, models/train, models/defend,
+    ]
+    params: [device, ingest, seeds, victims, ensemble, defend, combine]
+    outs: [reports/timing]
 
   airports:
     foreach: ${airports}
@@ -323,13 +415,12 @@ stages:
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/detector.py, pipeline/stages/landing.py,
-      pipeline/geometry, pipeline/landing/__init__.py, pipeline/landing/augment.py,
-      pipeline/landing/bank.py, pipeline/landing/detector.py, pipeline/landing/layers.py,
-      pipeline/landing/losses.py, pipeline/landing/optimiser.py, pipeline/landing/samples.py,
+      pipeline/attacks, pipeline/geometry, pipeline/landing/__init__.py,
+      pipeline/landing/augment.py, pipeline/landing/bank.py, pipeline/landing/detector.py,
+      pipeline/landing/layers.py, pipeline/landing/losses.py, pipeline/landing/samples.py,
       pipeline/landing/training.py, pipeline/landing/yolo.py, pipeline/metrics,
       pipeline/onboard/__init__.py, pipeline/onboard/detections.py, pipeline/onboard/looks.py,
-      pipeline/onboard/windows.py, pipeline/recognition/__init__.py,
-      pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/store,
+      pipeline/onboard/windows.py, pipeline/recognition, pipeline/store,
       data/check.json, data/pool/first, models/backbone,
     ]
     params: [device, detector]
@@ -340,13 +431,12 @@ stages:
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/mix.py, pipeline/stages/landing.py,
-      pipeline/geometry, pipeline/landing/__init__.py, pipeline/landing/augment.py,
-      pipeline/landing/bank.py, pipeline/landing/detector.py, pipeline/landing/layers.py,
-      pipeline/landing/losses.py, pipeline/landing/optimiser.py, pipeline/landing/samples.py,
+      pipeline/attacks, pipeline/geometry, pipeline/landing/__init__.py,
+      pipeline/landing/augment.py, pipeline/landing/bank.py, pipeline/landing/detector.py,
+      pipeline/landing/layers.py, pipeline/landing/losses.py, pipeline/landing/samples.py,
       pipeline/landing/training.py, pipeline/landing/yolo.py, pipeline/metrics,
       pipeline/onboard/__init__.py, pipeline/onboard/detections.py, pipeline/onboard/looks.py,
-      pipeline/onboard/windows.py, pipeline/recognition/__init__.py,
-      pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/store,
+      pipeline/onboard/windows.py, pipeline/recognition, pipeline/store,
       data/check.json, data/pool/first, data/pool/added, models/detector,
     ]
     params: [device, mix]
@@ -358,10 +448,10 @@ stages:
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/rustan.py, pipeline/stages/landing.py,
       pipeline/geometry, pipeline/landing/__init__.py, pipeline/landing/augment.py,
-      pipeline/landing/bank.py, pipeline/landing/layers.py, pipeline/landing/optimiser.py,
-      pipeline/landing/rustan.py, pipeline/metrics, pipeline/onboard/__init__.py,
-      pipeline/onboard/detections.py, pipeline/onboard/windows.py, pipeline/recognition/__init__.py,
-      pipeline/recognition/precision.py, pipeline/store,
+      pipeline/landing/bank.py, pipeline/landing/layers.py, pipeline/landing/rustan.py,
+      pipeline/metrics, pipeline/onboard/__init__.py, pipeline/onboard/detections.py,
+      pipeline/onboard/windows.py, pipeline/recognition/__init__.py,
+      pipeline/recognition/optimiser.py, pipeline/recognition/precision.py, pipeline/store,
       data/check.json, data/pool/first,
     ]
     params: [device, rustan]
@@ -373,10 +463,10 @@ stages:
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/refiner.py, pipeline/stages/landing.py,
       pipeline/geometry, pipeline/landing/__init__.py, pipeline/landing/augment.py,
-      pipeline/landing/bank.py, pipeline/landing/layers.py, pipeline/landing/optimiser.py,
-      pipeline/landing/refiner.py, pipeline/metrics, pipeline/onboard/__init__.py,
-      pipeline/onboard/detections.py, pipeline/onboard/looks.py, pipeline/onboard/refinement.py,
-      pipeline/onboard/windows.py, pipeline/recognition/__init__.py,
+      pipeline/landing/bank.py, pipeline/landing/layers.py, pipeline/landing/refiner.py,
+      pipeline/metrics, pipeline/onboard/__init__.py, pipeline/onboard/detections.py,
+      pipeline/onboard/looks.py, pipeline/onboard/refinement.py, pipeline/onboard/windows.py,
+      pipeline/recognition/__init__.py, pipeline/recognition/optimiser.py,
       pipeline/recognition/precision.py, pipeline/store,
       data/check.json, data/pool/first,
     ]
@@ -389,15 +479,98 @@ stages:
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/reader.py, pipeline/stages/landing.py,
       pipeline/geometry, pipeline/landing/__init__.py, pipeline/landing/layers.py,
-      pipeline/landing/optimiser.py, pipeline/landing/reader.py, pipeline/metrics,
-      pipeline/onboard/__init__.py, pipeline/onboard/designators.py, pipeline/onboard/detections.py,
-      pipeline/onboard/looks.py, pipeline/onboard/windows.py, pipeline/recognition/__init__.py,
-      pipeline/recognition/precision.py, pipeline/render/__init__.py, pipeline/render/landing,
-      pipeline/store,
+      pipeline/landing/reader.py, pipeline/metrics, pipeline/onboard/__init__.py,
+      pipeline/onboard/designators.py, pipeline/onboard/detections.py, pipeline/onboard/looks.py,
+      pipeline/onboard/windows.py, pipeline/recognition/__init__.py,
+      pipeline/recognition/optimiser.py, pipeline/recognition/precision.py,
+      pipeline/render/__init__.py, pipeline/render/landing, pipeline/store,
       data/check.json, data/pool/first,
     ]
     params: [device, reader]
     outs: [models/reader]
+
+  pairs:
+    cmd: python -m pipeline.stages.pairs
+    deps: [
+      pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+      pipeline/stages/pairs.py, pipeline/stages/landing.py,
+      pipeline/geometry, pipeline/render/__init__.py, pipeline/render/landing, pipeline/store,
+      pipeline/weather/__init__.py, pipeline/weather/wording.py,
+      data/check.json, data/pool/first, data/ground, data/frames,
+    ]
+    params: [pairs]
+    outs: [data/pairs/train, data/pairs/validation, data/pairs/test]
+
+  prompts:
+    cmd: python -m pipeline.stages.prompts
+    deps: [
+      pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+      pipeline/stages/prompts.py, pipeline/stages/landing.py, pipeline/stages/weather_lane.py,
+      pipeline/geometry, pipeline/render/__init__.py, pipeline/render/landing, pipeline/store,
+      pipeline/weather/__init__.py, pipeline/weather/depth.py, pipeline/weather/pretrained.py,
+      pipeline/weather/wording.py,
+      data/check.json, data/pairs/train,
+    ]
+    params: [foundation, prompts]
+    outs: [models/prompts/captions, models/prompts/asked]
+
+  diffusion:
+    cmd: python -m pipeline.stages.diffusion
+    deps: [
+      pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+      pipeline/stages/diffusion.py, pipeline/stages/landing.py, pipeline/stages/weather_lane.py,
+      pipeline/geometry, pipeline/landing/__init__.py, pipeline/landing/augment.py,
+      pipeline/landing/bank.py, pipeline/landing/detector.py, pipeline/landing/layers.py,
+      pipeline/landing/losses.py, pipeline/landing/samples.py, pipeline/landing/yolo.py,
+      pipeline/metrics, pipeline/onboard/__init__.py, pipeline/onboard/detections.py,
+      pipeline/onboard/looks.py, pipeline/onboard/windows.py, pipeline/recognition/__init__.py,
+      pipeline/recognition/optimiser.py, pipeline/recognition/precision.py,
+      pipeline/recognition/zoo.py, pipeline/render/__init__.py, pipeline/render/landing,
+      pipeline/store, pipeline/weather/__init__.py, pipeline/weather/climate.py,
+      pipeline/weather/codecs.py, pipeline/weather/depth.py, pipeline/weather/diffusion.py,
+      pipeline/weather/examples.py, pipeline/weather/layer.py, pipeline/weather/lessons.py,
+      pipeline/weather/pix2pix.py, pipeline/weather/scenes.py, pipeline/weather/wording.py,
+      data/check.json, data/pairs/train, models/prompts/captions,
+    ]
+    params: [device, foundation, diffusion]
+    outs: [models/diffusion]
+
+  synthesis:
+    cmd: python -m pipeline.stages.synthesis
+    deps: [
+      pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+      pipeline/stages/synthesis.py, pipeline/stages/landing.py, pipeline/stages/pool.py,
+      pipeline/stages/weather_lane.py,
+      pipeline/geometry, pipeline/landing/__init__.py, pipeline/landing/layers.py,
+      pipeline/recognition/__init__.py, pipeline/recognition/precision.py,
+      pipeline/render/__init__.py, pipeline/render/landing, pipeline/store,
+      pipeline/weather/__init__.py, pipeline/weather/climate.py, pipeline/weather/codecs.py,
+      pipeline/weather/depth.py, pipeline/weather/layer.py, pipeline/weather/pix2pix.py,
+      pipeline/weather/pretrained.py, pipeline/weather/scenes.py, pipeline/weather/synthesis.py,
+      pipeline/weather/wording.py,
+      data/check.json, data/pairs/train, data/frames, models/prompts/asked, models/diffusion,
+    ]
+    params: [device, prompts, synthesis, footage]
+    outs: [data/synthesis]
+
+  distil:
+    cmd: python -m pipeline.stages.distil
+    deps: [
+      pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+      pipeline/stages/distil.py, pipeline/stages/landing.py, pipeline/stages/weather_lane.py,
+      pipeline/geometry, pipeline/landing/__init__.py, pipeline/landing/augment.py,
+      pipeline/landing/bank.py, pipeline/landing/detector.py, pipeline/landing/layers.py,
+      pipeline/landing/losses.py, pipeline/landing/rustan.py, pipeline/landing/samples.py,
+      pipeline/landing/yolo.py, pipeline/metrics, pipeline/onboard/__init__.py,
+      pipeline/onboard/detections.py, pipeline/onboard/looks.py, pipeline/onboard/windows.py,
+      pipeline/recognition/__init__.py, pipeline/recognition/optimiser.py,
+      pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/store,
+      pipeline/weather/__init__.py, pipeline/weather/distillation.py, pipeline/weather/examples.py,
+      pipeline/weather/pix2pix.py, pipeline/weather/wording.py,
+      data/check.json, data/pairs/train, data/synthesis, models/mix,
+    ]
+    params: [device, distil]
+    outs: [models/distil]
 
   calibration:
     cmd: python -m pipeline.stages.calibration
@@ -407,14 +580,15 @@ stages:
       pipeline/stages/pool.py,
       pipeline/geometry, pipeline/landing/__init__.py, pipeline/landing/augment.py,
       pipeline/landing/bank.py, pipeline/landing/detector.py, pipeline/landing/layers.py,
-      pipeline/landing/optimiser.py, pipeline/landing/reader.py, pipeline/landing/refiner.py,
-      pipeline/landing/rustan.py, pipeline/landing/yolo.py, pipeline/metrics, pipeline/onboard,
-      pipeline/recognition/__init__.py, pipeline/recognition/precision.py,
-      pipeline/recognition/zoo.py, pipeline/render/__init__.py, pipeline/render/landing,
-      pipeline/store, pipeline/studies/__init__.py, pipeline/studies/positioning.py,
-      pipeline/studies/scoring.py,
+      pipeline/landing/reader.py, pipeline/landing/refiner.py, pipeline/landing/rustan.py,
+      pipeline/landing/yolo.py, pipeline/metrics, pipeline/onboard,
+      pipeline/recognition/__init__.py, pipeline/recognition/optimiser.py,
+      pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/render/__init__.py,
+      pipeline/render/landing, pipeline/store, pipeline/studies/__init__.py,
+      pipeline/studies/positioning.py, pipeline/studies/scoring.py, pipeline/weather/__init__.py,
+      pipeline/weather/pix2pix.py,
       data/check.json, data/pool/first, data/trials, data/frames, models/mix, models/rustan,
-      models/refiner, models/reader,
+      models/refiner, models/reader, models/distil,
     ]
     params: [device, footage]
     outs: [models/calibration]
@@ -426,11 +600,12 @@ stages:
       pipeline/stages/stn.py, pipeline/stages/landing.py,
       pipeline/geometry, pipeline/landing/__init__.py, pipeline/landing/augment.py,
       pipeline/landing/bank.py, pipeline/landing/detector.py, pipeline/landing/layers.py,
-      pipeline/landing/losses.py, pipeline/landing/optimiser.py, pipeline/landing/rustan.py,
-      pipeline/landing/samples.py, pipeline/landing/stn.py, pipeline/landing/yolo.py,
-      pipeline/metrics, pipeline/onboard/__init__.py, pipeline/onboard/detections.py,
-      pipeline/onboard/looks.py, pipeline/onboard/windows.py, pipeline/recognition/__init__.py,
-      pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/store,
+      pipeline/landing/losses.py, pipeline/landing/rustan.py, pipeline/landing/samples.py,
+      pipeline/landing/stn.py, pipeline/landing/yolo.py, pipeline/metrics,
+      pipeline/onboard/__init__.py, pipeline/onboard/detections.py, pipeline/onboard/looks.py,
+      pipeline/onboard/windows.py, pipeline/recognition/__init__.py,
+      pipeline/recognition/optimiser.py, pipeline/recognition/precision.py,
+      pipeline/recognition/zoo.py, pipeline/store,
       data/check.json, data/pool/first, models/detector,
     ]
     params: [device, stn]
@@ -441,13 +616,12 @@ stages:
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/rotated.py, pipeline/stages/landing.py,
-      pipeline/geometry, pipeline/landing/__init__.py, pipeline/landing/augment.py,
-      pipeline/landing/bank.py, pipeline/landing/detector.py, pipeline/landing/layers.py,
-      pipeline/landing/losses.py, pipeline/landing/optimiser.py, pipeline/landing/samples.py,
+      pipeline/attacks, pipeline/geometry, pipeline/landing/__init__.py,
+      pipeline/landing/augment.py, pipeline/landing/bank.py, pipeline/landing/detector.py,
+      pipeline/landing/layers.py, pipeline/landing/losses.py, pipeline/landing/samples.py,
       pipeline/landing/training.py, pipeline/landing/yolo.py, pipeline/metrics,
       pipeline/onboard/__init__.py, pipeline/onboard/detections.py, pipeline/onboard/looks.py,
-      pipeline/onboard/windows.py, pipeline/recognition/__init__.py,
-      pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/store,
+      pipeline/onboard/windows.py, pipeline/recognition, pipeline/store,
       data/check.json, data/pool/first, models/detector,
     ]
     params: [device, rotated]
@@ -460,12 +634,13 @@ stages:
       pipeline/stages/crosswind.py, pipeline/stages/landing.py, pipeline/stages/networks.py,
       pipeline/geometry, pipeline/landing/__init__.py, pipeline/landing/augment.py,
       pipeline/landing/bank.py, pipeline/landing/detector.py, pipeline/landing/layers.py,
-      pipeline/landing/optimiser.py, pipeline/landing/reader.py, pipeline/landing/refiner.py,
-      pipeline/landing/rustan.py, pipeline/landing/yolo.py, pipeline/metrics, pipeline/onboard,
-      pipeline/recognition/__init__.py, pipeline/recognition/precision.py,
-      pipeline/recognition/zoo.py, pipeline/render/__init__.py, pipeline/render/landing,
-      pipeline/store, pipeline/studies/__init__.py, pipeline/studies/crosswind.py,
-      pipeline/studies/scoring.py,
+      pipeline/landing/reader.py, pipeline/landing/refiner.py, pipeline/landing/rustan.py,
+      pipeline/landing/yolo.py, pipeline/metrics, pipeline/onboard,
+      pipeline/recognition/__init__.py, pipeline/recognition/optimiser.py,
+      pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/render/__init__.py,
+      pipeline/render/landing, pipeline/store, pipeline/studies/__init__.py,
+      pipeline/studies/crosswind.py, pipeline/studies/scoring.py, pipeline/weather/__init__.py,
+      pipeline/weather/pix2pix.py,
       data/check.json, data/pool/first, data/trials, models/detector, models/stn, models/rustan,
       models/refiner, models/rotated,
     ]
@@ -480,14 +655,15 @@ stages:
       pipeline/stages/networks.py, pipeline/stages/pool.py,
       pipeline/geometry, pipeline/landing/__init__.py, pipeline/landing/augment.py,
       pipeline/landing/bank.py, pipeline/landing/detector.py, pipeline/landing/layers.py,
-      pipeline/landing/optimiser.py, pipeline/landing/reader.py, pipeline/landing/refiner.py,
-      pipeline/landing/rustan.py, pipeline/landing/yolo.py, pipeline/metrics, pipeline/onboard,
-      pipeline/recognition/__init__.py, pipeline/recognition/precision.py,
-      pipeline/recognition/zoo.py, pipeline/render/__init__.py, pipeline/render/landing,
-      pipeline/store, pipeline/studies/__init__.py, pipeline/studies/positioning.py,
-      pipeline/studies/scoring.py,
+      pipeline/landing/reader.py, pipeline/landing/refiner.py, pipeline/landing/rustan.py,
+      pipeline/landing/yolo.py, pipeline/metrics, pipeline/onboard,
+      pipeline/recognition/__init__.py, pipeline/recognition/optimiser.py,
+      pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/render/__init__.py,
+      pipeline/render/landing, pipeline/store, pipeline/studies/__init__.py,
+      pipeline/studies/positioning.py, pipeline/studies/scoring.py, pipeline/weather/__init__.py,
+      pipeline/weather/pix2pix.py,
       data/check.json, data/pool/first, data/trials, models/mix, models/rustan, models/refiner,
-      models/reader, models/calibration,
+      models/reader, models/distil, models/calibration,
     ]
     params: [device, alerts]
     outs: [reports/pose]
@@ -499,13 +675,12 @@ stages:
       deps: [
         pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
         pipeline/stages/curve.py, pipeline/stages/landing.py, pipeline/stages/mix.py,
-        pipeline/geometry, pipeline/landing/__init__.py, pipeline/landing/augment.py,
-        pipeline/landing/bank.py, pipeline/landing/detector.py, pipeline/landing/layers.py,
-        pipeline/landing/losses.py, pipeline/landing/optimiser.py, pipeline/landing/samples.py,
+        pipeline/attacks, pipeline/geometry, pipeline/landing/__init__.py,
+        pipeline/landing/augment.py, pipeline/landing/bank.py, pipeline/landing/detector.py,
+        pipeline/landing/layers.py, pipeline/landing/losses.py, pipeline/landing/samples.py,
         pipeline/landing/training.py, pipeline/landing/yolo.py, pipeline/metrics,
         pipeline/onboard/__init__.py, pipeline/onboard/detections.py, pipeline/onboard/looks.py,
-        pipeline/onboard/windows.py, pipeline/recognition/__init__.py,
-        pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/store,
+        pipeline/onboard/windows.py, pipeline/recognition, pipeline/store,
         data/check.json, data/pool/first, data/pool/added, models/detector,
       ]
       params: [device, "curve.${key}"]
@@ -519,16 +694,195 @@ stages:
       pipeline/stages/pool.py,
       pipeline/geometry, pipeline/landing/__init__.py, pipeline/landing/augment.py,
       pipeline/landing/bank.py, pipeline/landing/detector.py, pipeline/landing/layers.py,
-      pipeline/landing/optimiser.py, pipeline/landing/reader.py, pipeline/landing/refiner.py,
-      pipeline/landing/rustan.py, pipeline/landing/yolo.py, pipeline/metrics, pipeline/onboard,
-      pipeline/recognition/__init__.py, pipeline/recognition/precision.py,
-      pipeline/recognition/zoo.py, pipeline/render/__init__.py, pipeline/render/landing,
-      pipeline/store, pipeline/studies,
+      pipeline/landing/reader.py, pipeline/landing/refiner.py, pipeline/landing/rustan.py,
+      pipeline/landing/yolo.py, pipeline/metrics, pipeline/onboard,
+      pipeline/recognition/__init__.py, pipeline/recognition/optimiser.py,
+      pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/render/__init__.py,
+      pipeline/render/landing, pipeline/store, pipeline/studies, pipeline/weather/__init__.py,
+      pipeline/weather/pix2pix.py,
       data/check.json, data/pool/first, data/pool/added, data/frames, models/detector, models/curve,
       models/mix, models/rustan,
     ]
     params: [device, lard, curve, render, footage, flights]
     outs: [reports/lard]
+
+  ablation:
+    foreach: ${ablation}
+    do:
+      cmd: python -m pipeline.stages.ablation ${key}
+      deps: [
+        pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+        pipeline/stages/ablation.py, pipeline/stages/distil.py, pipeline/stages/landing.py,
+        pipeline/stages/weather_lane.py,
+        pipeline/geometry, pipeline/landing/__init__.py, pipeline/landing/augment.py,
+        pipeline/landing/bank.py, pipeline/landing/detector.py, pipeline/landing/layers.py,
+        pipeline/landing/losses.py, pipeline/landing/rustan.py, pipeline/landing/samples.py,
+        pipeline/landing/yolo.py, pipeline/metrics, pipeline/onboard/__init__.py,
+        pipeline/onboard/detections.py, pipeline/onboard/looks.py, pipeline/onboard/windows.py,
+        pipeline/recognition/__init__.py, pipeline/recognition/optimiser.py,
+        pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/store,
+        pipeline/weather/__init__.py, pipeline/weather/distillation.py,
+        pipeline/weather/examples.py, pipeline/weather/pix2pix.py, pipeline/weather/wording.py,
+        data/check.json, data/pairs/train, data/synthesis, models/mix,
+      ]
+      params: [device, distil, "ablation.${key}"]
+      outs: ["models/ablation/${key}"]
+
+  weathered:
+    cmd: python -m pipeline.stages.weathered
+    deps: [
+      pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+      pipeline/stages/weathered.py, pipeline/stages/landing.py, pipeline/stages/weather_lane.py,
+      pipeline/attacks, pipeline/geometry, pipeline/landing/__init__.py,
+      pipeline/landing/augment.py, pipeline/landing/bank.py, pipeline/landing/detector.py,
+      pipeline/landing/layers.py, pipeline/landing/losses.py, pipeline/landing/samples.py,
+      pipeline/landing/training.py, pipeline/landing/yolo.py, pipeline/metrics,
+      pipeline/onboard/__init__.py, pipeline/onboard/detections.py, pipeline/onboard/looks.py,
+      pipeline/onboard/windows.py, pipeline/recognition, pipeline/store,
+      pipeline/weather/__init__.py, pipeline/weather/wording.py,
+      data/check.json, data/pool/first, data/pool/added, data/pairs/train, data/synthesis,
+      models/mix,
+    ]
+    params: [device, weathered]
+    outs: [models/weathered]
+
+  weather:
+    cmd: python -m pipeline.stages.weather
+    deps: [
+      pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+      pipeline/stages/weather.py, pipeline/stages/calibration.py, pipeline/stages/landing.py,
+      pipeline/stages/networks.py, pipeline/stages/pool.py, pipeline/stages/weather_lane.py,
+      pipeline/geometry, pipeline/landing/__init__.py, pipeline/landing/augment.py,
+      pipeline/landing/bank.py, pipeline/landing/detector.py, pipeline/landing/layers.py,
+      pipeline/landing/reader.py, pipeline/landing/refiner.py, pipeline/landing/rustan.py,
+      pipeline/landing/yolo.py, pipeline/metrics, pipeline/onboard,
+      pipeline/recognition/__init__.py, pipeline/recognition/optimiser.py,
+      pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/render/__init__.py,
+      pipeline/render/landing, pipeline/store, pipeline/studies, pipeline/weather/__init__.py,
+      pipeline/weather/pix2pix.py, pipeline/weather/wording.py,
+      data/check.json, data/pairs/train, data/synthesis, data/pairs/validation, data/pairs/test,
+      models/mix, models/rustan, models/refiner, models/reader, models/distil, models/calibration,
+      models/ablation, models/weathered,
+    ]
+    params: [device, ablation]
+    outs: [reports/weather]
+
+  finetune:
+    cmd: python -m pipeline.stages.finetune
+    deps: [
+      pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+      pipeline/stages/finetune.py, pipeline/stages/landing.py, pipeline/stages/networks.py,
+      pipeline/stages/weather_lane.py,
+      pipeline/geometry, pipeline/landing/__init__.py, pipeline/landing/augment.py,
+      pipeline/landing/bank.py, pipeline/landing/detector.py, pipeline/landing/layers.py,
+      pipeline/landing/losses.py, pipeline/landing/reader.py, pipeline/landing/refiner.py,
+      pipeline/landing/rustan.py, pipeline/landing/samples.py, pipeline/landing/yolo.py,
+      pipeline/metrics, pipeline/onboard, pipeline/recognition/__init__.py,
+      pipeline/recognition/optimiser.py, pipeline/recognition/precision.py,
+      pipeline/recognition/zoo.py, pipeline/render/__init__.py, pipeline/render/landing,
+      pipeline/store, pipeline/weather/__init__.py, pipeline/weather/climate.py,
+      pipeline/weather/codecs.py, pipeline/weather/depth.py, pipeline/weather/diffusion.py,
+      pipeline/weather/examples.py, pipeline/weather/layer.py, pipeline/weather/lessons.py,
+      pipeline/weather/pix2pix.py, pipeline/weather/scenes.py, pipeline/weather/wording.py,
+      data/check.json, data/pairs/train, models/prompts/captions, models/diffusion, models/distil,
+    ]
+    params: [device, finetune]
+    outs: [models/finetune]
+
+  translator:
+    foreach: ${translator}
+    do:
+      cmd: python -m pipeline.stages.translator ${key}
+      deps: [
+        pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+        pipeline/stages/translator.py, pipeline/stages/landing.py, pipeline/stages/weather_lane.py,
+        pipeline/geometry, pipeline/landing/__init__.py, pipeline/landing/augment.py,
+        pipeline/landing/bank.py, pipeline/landing/detector.py, pipeline/landing/layers.py,
+        pipeline/landing/losses.py, pipeline/landing/samples.py, pipeline/landing/yolo.py,
+        pipeline/metrics, pipeline/onboard/__init__.py, pipeline/onboard/clearing.py,
+        pipeline/onboard/detections.py, pipeline/onboard/looks.py, pipeline/onboard/windows.py,
+        pipeline/recognition, pipeline/render/__init__.py, pipeline/render/landing, pipeline/store,
+        pipeline/weather/__init__.py, pipeline/weather/codecs.py, pipeline/weather/depth.py,
+        pipeline/weather/examples.py, pipeline/weather/layer.py, pipeline/weather/lessons.py,
+        pipeline/weather/pix2pix.py, pipeline/weather/scenes.py, pipeline/weather/translators.py,
+        pipeline/weather/wording.py,
+        data/check.json, data/pairs/train,
+      ]
+      params: [device, "translator.${key}"]
+      outs: ["models/translator/${key}"]
+
+  judges:
+    cmd: python -m pipeline.stages.judges
+    deps: [
+      pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+      pipeline/stages/judges.py, pipeline/stages/landing.py, pipeline/stages/weather_lane.py,
+      pipeline/geometry, pipeline/landing/__init__.py, pipeline/landing/augment.py,
+      pipeline/landing/bank.py, pipeline/landing/detector.py, pipeline/landing/layers.py,
+      pipeline/landing/losses.py, pipeline/landing/samples.py, pipeline/landing/yolo.py,
+      pipeline/metrics, pipeline/onboard/__init__.py, pipeline/onboard/detections.py,
+      pipeline/onboard/looks.py, pipeline/onboard/windows.py, pipeline/recognition/__init__.py,
+      pipeline/recognition/optimiser.py, pipeline/recognition/precision.py,
+      pipeline/recognition/zoo.py, pipeline/render/__init__.py, pipeline/render/landing,
+      pipeline/store, pipeline/weather/__init__.py, pipeline/weather/codecs.py,
+      pipeline/weather/depth.py, pipeline/weather/examples.py, pipeline/weather/layer.py,
+      pipeline/weather/lessons.py, pipeline/weather/namer.py, pipeline/weather/scenes.py,
+      pipeline/weather/wording.py,
+      data/check.json, data/pairs/train,
+    ]
+    params: [device, judges]
+    outs: [models/judges]
+
+  realism:
+    cmd: python -m pipeline.stages.realism
+    deps: [
+      pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+      pipeline/stages/realism.py, pipeline/stages/judges.py, pipeline/stages/landing.py,
+      pipeline/stages/networks.py, pipeline/stages/weather_lane.py,
+      pipeline/geometry, pipeline/landing/__init__.py, pipeline/landing/augment.py,
+      pipeline/landing/bank.py, pipeline/landing/detector.py, pipeline/landing/layers.py,
+      pipeline/landing/losses.py, pipeline/landing/reader.py, pipeline/landing/refiner.py,
+      pipeline/landing/rustan.py, pipeline/landing/samples.py, pipeline/landing/yolo.py,
+      pipeline/metrics, pipeline/onboard, pipeline/recognition, pipeline/render/__init__.py,
+      pipeline/render/landing, pipeline/store, pipeline/studies/__init__.py,
+      pipeline/studies/restoration.py, pipeline/studies/scoring.py, pipeline/weather,
+      data/check.json, data/pairs/train, data/pairs/validation, data/pairs/test,
+      models/prompts/captions, models/prompts/asked, models/diffusion, models/finetune,
+      models/translator, models/judges, models/mix, models/rustan, models/refiner, models/reader,
+    ]
+    params: [device, realism, synthesis, translator]
+    outs: [reports/realism]
+
+  hardened:
+    cmd: python -m pipeline.stages.hardened
+    deps: [
+      pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+      pipeline/stages/hardened.py, pipeline/stages/landing.py,
+      pipeline/attacks, pipeline/geometry, pipeline/landing/__init__.py,
+      pipeline/landing/augment.py, pipeline/landing/bank.py, pipeline/landing/detector.py,
+      pipeline/landing/layers.py, pipeline/landing/losses.py, pipeline/landing/samples.py,
+      pipeline/landing/training.py, pipeline/landing/yolo.py, pipeline/metrics,
+      pipeline/onboard/__init__.py, pipeline/onboard/detections.py, pipeline/onboard/looks.py,
+      pipeline/onboard/windows.py, pipeline/recognition, pipeline/store,
+      data/check.json, data/pool/first, data/pool/added, models/mix,
+    ]
+    params: [device, hardened]
+    outs: [models/hardened]
+
+  sabotage:
+    cmd: python -m pipeline.stages.sabotage
+    deps: [
+      pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+      pipeline/stages/sabotage.py, pipeline/stages/calibration.py, pipeline/stages/landing.py,
+      pipeline/stages/networks.py, pipeline/stages/pool.py,
+      pipeline/attacks, pipeline/geometry, pipeline/landing, pipeline/metrics, pipeline/onboard,
+      pipeline/recognition, pipeline/render/__init__.py, pipeline/render/landing, pipeline/store,
+      pipeline/studies/__init__.py, pipeline/studies/positioning.py, pipeline/studies/scoring.py,
+      pipeline/weather/__init__.py, pipeline/weather/pix2pix.py,
+      data/check.json, data/pool/first, data/ground, data/trials, models/mix, models/rustan,
+      models/refiner, models/reader, models/distil, models/calibration, models/hardened,
+    ]
+    params: [device, sabotage, alerts, trials]
+    outs: [reports/sabotage]
 
   domains:
     cmd: python -m pipeline.stages.domains
@@ -549,11 +903,12 @@ stages:
       pipeline/stages/warm.py, pipeline/stages/landing.py,
       pipeline/geometry, pipeline/landing/__init__.py, pipeline/landing/augment.py,
       pipeline/landing/bank.py, pipeline/landing/detector.py, pipeline/landing/layers.py,
-      pipeline/landing/losses.py, pipeline/landing/optimiser.py, pipeline/landing/rcnn.py,
-      pipeline/landing/samples.py, pipeline/landing/strategies.py, pipeline/landing/yolo.py,
-      pipeline/metrics, pipeline/onboard/__init__.py, pipeline/onboard/detections.py,
-      pipeline/onboard/looks.py, pipeline/onboard/windows.py, pipeline/recognition/__init__.py,
-      pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/store,
+      pipeline/landing/losses.py, pipeline/landing/rcnn.py, pipeline/landing/samples.py,
+      pipeline/landing/strategies.py, pipeline/landing/yolo.py, pipeline/metrics,
+      pipeline/onboard/__init__.py, pipeline/onboard/detections.py, pipeline/onboard/looks.py,
+      pipeline/onboard/windows.py, pipeline/recognition/__init__.py,
+      pipeline/recognition/optimiser.py, pipeline/recognition/precision.py,
+      pipeline/recognition/zoo.py, pipeline/store,
       data/check.json, data/pool/first,
     ]
     params: [device, warm]
@@ -568,9 +923,9 @@ stages:
         pipeline/stages/sim2real.py, pipeline/stages/landing.py,
         pipeline/geometry, pipeline/landing/__init__.py, pipeline/landing/augment.py,
         pipeline/landing/bank.py, pipeline/landing/detector.py, pipeline/landing/layers.py,
-        pipeline/landing/losses.py, pipeline/landing/optimiser.py, pipeline/landing/rcnn.py,
-        pipeline/landing/samples.py, pipeline/landing/strategies.py, pipeline/landing/yolo.py,
-        pipeline/metrics, pipeline/onboard, pipeline/recognition/__init__.py,
+        pipeline/landing/losses.py, pipeline/landing/rcnn.py, pipeline/landing/samples.py,
+        pipeline/landing/strategies.py, pipeline/landing/yolo.py, pipeline/metrics,
+        pipeline/onboard, pipeline/recognition/__init__.py, pipeline/recognition/optimiser.py,
         pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/store,
         pipeline/studies/__init__.py, pipeline/studies/scoring.py,
         data/check.json, data/domains, models/warm,
@@ -595,12 +950,17 @@ stages:
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/report.py, pipeline/stages/landing.py, pipeline/stages/landing_report.py,
-      pipeline/store, pipeline/report, pipeline/metrics, pipeline/geometry,
+      pipeline/geometry, pipeline/metrics, pipeline/report, pipeline/store,
       data/check.json, data/ingest, data/split, data/attack, data/frames,
       reports/evaluate, reports/ensemble, reports/transfer, reports/adaptive, reports/detect,
-      reports/crosswind, reports/pose, reports/lard, reports/strategies,
+      reports/assess, reports/combine, reports/evade, reports/timing,
+      reports/crosswind, reports/pose, reports/lard, reports/strategies, reports/sabotage,
+      reports/weather, reports/realism,
     ]
-    params: [profile, seeds, ingest, train, victims, ensemble, attack, detect, render, footage, flights]
+    params: [
+      profile, seeds, ingest, train, victims, ensemble, attack, defend, combine, assess, detect,
+      render, footage, flights,
+    ]
     outs: [reports/index.html, reports/results.parquet, reports/plots]
     metrics: [reports/metrics.json]
 

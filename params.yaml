@@ -74,8 +74,25 @@ attack:
 #   test_images       how many images to attack
 transfer: {radii: [1/255, 2/255, 4/255, 8/255], steps: 10, test_images: 64}
 
-# PGD against the ensemble itself, with the settings that transfer has.
-adaptive: {radii: [1/255, 2/255, 4/255, 8/255], steps: 10, test_images: 64}
+# PGD aimed at each defense itself, with the settings that transfer has.
+adaptive: {radii: [1/255, 2/255, 4/255, 8/255], steps: 10, test_images: 32}
+
+# Defenses that are trained, each from the classifiers that it names.
+#   method            pgd_at or trades; or gal or dverge, for two or more members
+#   eps, steps        of the attack inside training
+#   epochs, lr        as for train
+defend:
+  pgd_at: {method: pgd_at, members: [resnet18], eps: 4/255, steps: 2, epochs: 4, lr: 1e-3}
+
+# More ensembles, of classifiers and of those defenses, as in `both: {members: [pgd_at, vit_tiny]}`.
+#   weights           equal, or learned on validation images
+combine: {}
+
+# The tests for every defense: the worst case over APGD and Square at `eps`, and a patch.
+#   steps, rivals     APGD's iterations, and how many classes its targeted runs try
+#   queries           Square's
+#   patch_area        the share of an image that the patch covers
+assess: {eps: 4/255, steps: 20, rivals: 2, queries: 100, test_images: 48, patch_area: 0.05, patch_steps: 30}
 
 # The detectors of adversarial images.
 #   models            whose hidden layers they read
@@ -83,6 +100,9 @@ adaptive: {radii: [1/255, 2/255, 4/255, 8/255], steps: 10, test_images: 64}
 #   neighbours        LID's k
 #   reference_images  how many clean training images they compare with
 detect: {models: [resnet18, vit_tiny], layers: 5, neighbours: 20, reference_images: 600}
+
+# Orthogonal PGD against the ensemble and each detector together, at assess's budget.
+evade: {steps: 10, test_images: 16}
 
 # Runway databases, each written to data/airports/NAME.json.
 #   fictional, seed   how many airports to invent
@@ -184,6 +204,12 @@ trials:
 
 # When to raise an alert, in degrees.
 alerts: {lateral_deg: 2, glide_deg: 3, glide_tolerance_deg: 0.5, bank_deg: 7}
+
+# The detector, trained further on windows under PGD.
+hardened: {steps: 40, lr: 5e-4, batch_size: 16, eps: 4/255, attack_steps: 2}
+
+# Attacks on the detector, before and after that: PGD on `frames`, and a ground patch on `flights`.
+sabotage: {eps: 4/255, steps: 5, frames: 12, flights: 0, patch_steps: 40}
 
 # The most test frames of each source that the chain is run on.
 lard: {test_frames: 150}

@@ -20,7 +20,6 @@ from pipeline.landing.bank import Bank, labels_of
 from pipeline.landing.detector import Blueprint, Detector, load_detector
 from pipeline.landing.layers import Runner, as_tensor, even_contrast
 from pipeline.landing.losses import detection_loss
-from pipeline.landing.optimiser import Schedule, seeded
 from pipeline.landing.rcnn import PAPER_MODEL, Rcnn
 from pipeline.landing.reader import painted
 from pipeline.landing.refiner import Refiner, train_refiner
@@ -44,6 +43,7 @@ from pipeline.onboard.levelling import level
 from pipeline.onboard.looks import detect
 from pipeline.onboard.refinement import refine
 from pipeline.onboard.windows import designator_window
+from pipeline.recognition.optimiser import Schedule, seeded
 from pipeline.stages.landing import weights_path
 from pipeline.store.errors import InputError
 from pipeline.store.frames import LABELS, Frame, decode_picture

@@ -1,20 +1,30 @@
 """FGSM, BIM, PGD and APGD: one loop of projected gradient ascent."""
 
 import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from pipeline.attacks.budget import per_image, steepest
+from pipeline.attacks.budget import TINY, Budget, per_image, steepest
 from pipeline.attacks.settings import AttackSettings
-from pipeline.attacks.victim import Victim, log_odds_of_error, margin
+from pipeline.attacks.victim import (
+    Victim,
+    likeliest_rivals,
+    log_odds_of_error,
+    margin,
+    targeted_dlr,
+)
 
-LOSSES = {"ce": log_odds_of_error, "margin": margin}
+LOSSES = {"ce": log_odds_of_error, "margin": margin, "dlr": targeted_dlr}
 DEFAULT_STEPS = 25
 # From "Reliable evaluation of adversarial robustness with an ensemble of diverse
 # parameter-free attacks" (Croce and Hein, 2020).
 APGD_INERTIA = 0.25
 APGD_MIN_GAIN_SHARE = 0.75
+# Training raises the budget over this share of its steps, or a model can collapse to one answer.
+RAMP_SHARE = 0.15
 
 
 def fgsm(victim: Victim, clean: Tensor, labels: Tensor, settings: AttackSettings) -> Tensor:
@@ -58,7 +68,10 @@ def ascend(
     result = torch.empty_like(clean)
     best_margin = clean.new_full((len(clean),), -torch.inf)
     rows = torch.arange(len(clean), device=clean.device)  # The images still under attack.
-    position = start
+    position, aims = start, labels
+    if settings.loss == "dlr":
+        targets = likeliest_rivals(victim.logits(clean), labels, settings.rival)[:, -1]
+        aims = torch.stack([labels, targets], 1)
     schedule = _ApgdSchedule(start, step_size, steps) if adapts else None
 
     for step in range(steps + 1):
@@ -66,7 +79,7 @@ def ascend(
         if step == steps == 1 and not settings.stop_early:
             return seen  # A single step leaves nothing to choose between.
         if step < steps:
-            logits, gradient = victim.gradient(seen, labels, loss)
+            logits, gradient = victim.gradient(seen, aims, loss)
         else:
             logits = victim.logits(seen)
         lead = margin(logits, labels)
@@ -80,16 +93,61 @@ def ascend(
         if schedule is None:
             position = budget.project(clean, position.add(direction, alpha=step_size))
         else:
-            position, direction = schedule.review(step, position, direction, loss(logits, labels))
+            position, direction = schedule.review(step, position, direction, loss(logits, aims))
             ahead = budget.project(
                 clean, position.addcmul(per_image(schedule.step_size), direction)
             )
             position = budget.project(clean, schedule.with_inertia(step, position, ahead))
         if done.any():
-            rows, clean, labels, position = (t[~done] for t in (rows, clean, labels, position))
+            state = rows, clean, labels, aims, position
+            rows, clean, labels, aims, position = (t[~done] for t in state)
             if schedule is not None:
                 schedule.keep(~done)
     return result
+
+
+@contextmanager
+def searching(model: nn.Module) -> Iterator[None]:
+    """For an attack within training: BatchNorm's statistics are left alone, and nothing is kept
+    for the weights' gradients.
+    """
+    learning = [weight for weight in model.parameters() if weight.requires_grad]
+    model.eval().requires_grad_(False)
+    try:
+        yield
+    finally:
+        model.train()
+        for weight in learning:
+            weight.requires_grad_()
+
+
+def climb(
+    objective: Callable[[Tensor], Tensor],
+    clean: Tensor,
+    budget: Budget,
+    steps: int,
+    *,
+    start: Tensor | None = None,
+    step_size: float | None = None,
+    momentum: float = 0,
+) -> Tensor:
+    """The bare steps, on any objective: for training, patches and detectors, where no class is to
+    be fooled or no iterate to be judged. From a random point unless `start` is given.
+    """
+    position = budget.random_point(clean) if start is None else start
+    velocity = torch.zeros_like(clean)
+    for _ in range(steps):
+        with torch.enable_grad():
+            inputs = position.detach().requires_grad_()
+            (gradient,) = torch.autograd.grad(objective(inputs).sum(), inputs)
+        if momentum:
+            size = gradient.abs().mean((1, 2, 3), keepdim=True) + TINY
+            gradient = velocity = momentum * velocity + gradient / size
+        direction = steepest(gradient.nan_to_num(0, 0, 0), budget.norm)
+        position = budget.project(
+            clean, position.add(direction, alpha=step_size or budget.step_size(steps))
+        )
+    return position
 
 
 def _checkpoints(steps: int) -> dict[int, int]:

@@ -30,9 +30,9 @@ class Method:
 
 
 READ_BY_ALL = ("norm", "eps", "seed", "precision")
-ITERATIVE = ("steps", "step_size", "stop_early", "loss")
+ITERATIVE = ("steps", "step_size", "stop_early", "loss", "rival")
 METHODS = {
-    "fgsm": Method(gradient.fgsm, ("stop_early", "loss")),
+    "fgsm": Method(gradient.fgsm, ("stop_early", "loss", "rival")),
     "bim": Method(gradient.bim, ITERATIVE),
     "pgd": Method(gradient.pgd, ITERATIVE),
     "apgd": Method(gradient.apgd, ITERATIVE),

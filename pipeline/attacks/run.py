@@ -17,7 +17,7 @@ from pipeline.attacks.victim import Victim
 from pipeline.store.errors import InputError
 
 # An attack keeps a dozen arrays the size of its group of images.
-VALUES_PER_GROUP = 2**22
+VALUES_PER_GROUP, VALUES_PER_GPU_GROUP = 2**22, 2**24
 PROBE_IMAGES = 2
 
 
@@ -48,7 +48,8 @@ def attack(
     ):
         victim = _prepare(model, images[:PROBE_IMAGES].to(device, torch.float32), labels, checked)
         torch.manual_seed(checked.seed)
-        groups = min(len(images), math.ceil(images.numel() / VALUES_PER_GROUP))
+        values = VALUES_PER_GPU_GROUP if device.type == "cuda" else VALUES_PER_GROUP
+        groups = min(len(images), math.ceil(images.numel() / values))
         results = [
             _attack_group(
                 victim,

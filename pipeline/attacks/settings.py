@@ -28,7 +28,9 @@ class AttackSettings(Settings):
     seed: Whole = 0
     stop_early: bool | None = None
     """Leave an image alone once it is misclassified."""
-    loss: Literal["ce", "margin"] = "ce"
+    loss: Literal["ce", "margin", "dlr"] = "ce"
+    rival: Count = 1
+    """The targeted DLR loss aims at the wrong class of this rank."""
     confidence: NonNegative = 0
     """C&W: the lead in logits that a wrong class must reach."""
     candidates: Count = 10

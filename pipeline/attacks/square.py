@@ -69,11 +69,16 @@ def _stripes(clean: Tensor, eps: float) -> Tensor:
 
 
 def _repaint(change: Tensor, side: int, eps: float) -> Tensor:
-    proposal = change.clone()
-    windows = _windows(proposal, _random_corners(change, side), side)
-    for window, colour in zip(windows, eps * _signs(change), strict=True):
-        # Painting a square in the colour that it already has would waste the query.
-        window[:] = -colour if (window == colour).all() else colour
+    tops, lefts = torch.tensor(_random_corners(change, side), device=change.device).T[
+        ..., None, None
+    ]
+    along, proposal = torch.arange(side, device=change.device), change.clone()
+    images = torch.arange(len(change), device=change.device)[:, None, None]
+    squares = images, slice(None), tops + along[:, None], lefts + along
+    colours = eps * _signs(change).permute(0, 2, 3, 1)
+    # Painting a square in the colour that it already has would waste the query.
+    is_same = (proposal[squares] == colours).all((1, 2, 3), keepdim=True)
+    proposal[squares] = colours.where(~is_same, -colours)
     return proposal
 
 

@@ -11,7 +11,7 @@ Loss = Callable[[Tensor, Tensor], Tensor]
 
 # Activations of a batch this size stay near a CPU's cache.
 PIXELS_PER_CPU_BATCH = 2**19
-MAX_BATCH = 64
+MAX_CPU_BATCH, PIXELS_PER_GPU_BATCH = 64, 2**22
 # float32 logits differ by less than this share between batch sizes and machines.
 TIE_SHARE = 1e-4
 
@@ -34,6 +34,15 @@ def log_odds_of_error(logits: Tensor, labels: Tensor) -> Tensor:
     return _rivals(logits, labels).logsumexp(1)
 
 
+def targeted_dlr(logits: Tensor, labels_and_targets: Tensor) -> Tensor:
+    """Croce and Hein's difference of logits ratio, which no scaling of the logits can flatten."""
+    own, target = logits.gather(1, labels_and_targets).T
+    if logits.shape[1] < 4:
+        return target - own
+    first, _, third, fourth = logits.topk(4).values.T
+    return (target - own) / (first - (third + fourth) / 2 + 1e-12)
+
+
 def likeliest_rivals(logits: Tensor, labels: Tensor, count: int) -> Tensor:
     return _rivals(logits, labels).topk(min(count, logits.shape[1] - 1)).indices
 
@@ -44,9 +53,10 @@ class Victim:
     fast: nn.Module
 
     def batches(self, images: Tensor, *others: Tensor) -> list[tuple[Tensor, ...]]:
-        size = MAX_BATCH
+        pixels = images.shape[2] * images.shape[3]
+        size = math.ceil(PIXELS_PER_GPU_BATCH / pixels)
         if images.device.type == "cpu":
-            size = min(size, math.ceil(PIXELS_PER_CPU_BATCH / (images.shape[2] * images.shape[3])))
+            size = min(MAX_CPU_BATCH, math.ceil(PIXELS_PER_CPU_BATCH / pixels))
         parts = math.ceil(len(images) / size)
         return list(zip(*(t.tensor_split(parts) for t in (images, *others)), strict=True))
 

@@ -87,6 +87,9 @@ def predict(
     annotate: Annotated[
         Path | None, typer.Option(help="A picture, folder or video to draw the results in.")
     ] = None,
+    cleared: Annotated[
+        Path | None, typer.Option(help="The same, for the frames with their weather cleared.")
+    ] = None,
     fov: Annotated[float | None, typer.Option(help="Horizontal field of view, in degrees.")] = None,
     calibration: Annotated[
         Path | None, typer.Option(help="An OpenCV calibration, in place of --fov.")
@@ -124,6 +127,7 @@ def predict(
             expected,
             out=out,
             annotate=annotate,
+            cleared=cleared,
             other_inputs=[path for path in (calibration, runways) if path],
             fps=fps,
             min_score=min_score,

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, permutations
 from pathlib import Path
 from typing import TextIO
 
@@ -25,18 +25,17 @@ from pipeline.store.files import atomic
 from pipeline.store.work import progress
 
 
-def _refuse_to_overwrite(
-    stream: Stream, others: list[Path], out: Path | None, annotate: Path | None
-) -> None:
+def _refuse_to_overwrite(stream: Stream, others: list[Path], targets: dict[str, Path]) -> None:
     inputs = {path.resolve() for path in [*stream.files, *others]}
-    for option, path in (("--out", out), ("--annotate", annotate)):
-        is_folder = option == "--annotate" and stream.kind == "folder" and not stream.fps
-        if path and (path in inputs or (path.exists() and not is_folder and not path.is_file())):
+    for option, path in targets.items():
+        is_folder = option != "--out" and stream.kind == "folder" and not stream.fps
+        if path in inputs or (path.exists() and not is_folder and not path.is_file()):
             raise InputError(
                 f"{option}: {path} is one of the inputs, or no plain file; name another"
             )
-    if out and annotate and out.is_relative_to(annotate):
-        raise InputError("--out should lie outside --annotate")
+    for (option, path), (other, place) in permutations(targets.items(), 2):
+        if path.is_relative_to(place):
+            raise InputError(f"{option} should lie outside {other}")
 
 
 @contextmanager
@@ -61,24 +60,30 @@ def predict(
     *,
     out: Path | None,
     annotate: Path | None,
+    cleared: Path | None,
     other_inputs: list[Path],
     fps: float | None,
     min_score: float,
     max_frames: int | None,
 ) -> None:
     """Unreadable pictures in a folder do not cost the others their results."""
-    out, annotate = (path and path.resolve() for path in (out, annotate))
+    asked = {"--out": out, "--annotate": annotate, "--cleared": cleared}
+    targets = {option: path.resolve() for option, path in asked.items() if path}
     briefing, stream = Briefing(None, *runway, settings(Limits, "alerts")), open_stream(given, fps)
-    _refuse_to_overwrite(stream, other_inputs, out, annotate)
+    _refuse_to_overwrite(stream, other_inputs, targets)
     if is_idle(FOLDER):
         raise InputError("no runway detector has been trained: params.yaml has no training frames")
     calibration = load_calibration("rustan")
-    networks, approach, unread, done = chain_networks()[0], Approach(calibration), [], 0
+    if cleared and not calibration.has_distiller:
+        raise InputError("--cleared: no generator is trained; see `pairs`, and run `dvc repro`")
+    networks = chain_networks(with_distiller=calibration.has_distiller)[0]
+    approach, unread, done = Approach(calibration), [], 0
 
     with ExitStack() as stack:
-        lines = stack.enter_context(_lines(out))
-        with about("--annotate"):
-            sink = stack.enter_context(_sink(stream, annotate)) if annotate else None
+        lines, sinks = stack.enter_context(_lines(targets.pop("--out", None))), {}
+        for option, path in targets.items():
+            with about(option):
+                sinks[option] = stack.enter_context(_sink(stream, path))
         if stream.kind == "camera":  # It has no other end.
             stack.enter_context(suppress(KeyboardInterrupt))
         for shot in progress(islice(stream.shots, max_frames), "predict"):
@@ -100,9 +105,13 @@ def predict(
                 file=lines,
                 flush=True,
             )
-            if sink:
-                name = Path(shot.source).relative_to(given) if stream.kind == "folder" else Path()
-                sink(name, annotated(shot.pixels, record, calibration.reliable_score))
+            name = Path(shot.source).relative_to(given) if stream.kind == "folder" else Path()
+            if annotate:
+                sinks["--annotate"](
+                    name, annotated(shot.pixels, record, calibration.reliable_score)
+                )
+            if cleared and sighting.picture is not None:
+                sinks["--cleared"](name, sighting.picture)
             done += 1
         if unread and not done:
             raise unread[0]

@@ -5,12 +5,26 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+EM_ROUNDS = 200
+
 
 def combine(member_logits: Sequence[Tensor], weights: Sequence[float]) -> Tensor:
     """The log of that mean: the same decision, and logits that can be attacked."""
     log_probabilities = torch.stack([logits.float().log_softmax(1) for logits in member_logits])
     shares = log_probabilities.new_tensor(weights) / sum(weights)
     return (log_probabilities + shares.log()[:, None, None]).logsumexp(0)
+
+
+def learned_weights(member_logits: Sequence[Tensor], labels: Tensor, shares: Tensor) -> list[float]:
+    """The weights under which the labels are likeliest, by EM. Each image counts its share."""
+    chances = torch.stack(
+        [each.double().softmax(1)[range(len(labels)), labels] for each in member_logits]
+    )
+    weights = chances.new_ones(len(chances), 1)
+    for _ in range(EM_ROUNDS):
+        credit = weights * (chances + 1e-12)
+        weights = (credit / credit.sum(0) * shares).sum(1, keepdim=True) / shares.sum()
+    return weights[:, 0].clamp(min=1e-6).tolist()
 
 
 class Ensemble(nn.Module):

@@ -10,7 +10,7 @@ SCORES = ("lid", "kde", "mahalanobis")
 MIN_SQUARED_DISTANCE = 1e-12
 
 
-def _squared_distances(points: Tensor, others: Tensor) -> Tensor:
+def squared_distances(points: Tensor, others: Tensor) -> Tensor:
     squared = points.square().sum(1, keepdim=True) - 2 * points @ others.T + others.square().sum(1)
     return squared.clamp(min=MIN_SQUARED_DISTANCE)
 
@@ -51,7 +51,7 @@ class LayerScores(nn.Module):
         covariance = shrunk_covariance(bank - means[labels])
         variances, axes = torch.linalg.eigh(covariance)
         whitening = axes * variances.clamp(min=MIN_SQUARED_DISTANCE).rsqrt()
-        nearest = _squared_distances(bank, bank).fill_diagonal_(math.inf).amin(1)
+        nearest = squared_distances(bank, bank).fill_diagonal_(math.inf).amin(1)
         fitted = {
             "origin": origin,
             "bank": bank,
@@ -64,7 +64,7 @@ class LayerScores(nn.Module):
     def forward(self, features: Tensor, predicted: Tensor) -> Tensor:
         """(n, 3), in the order of SCORES."""
         centred = features - self.origin
-        squared = _squared_distances(centred, self.bank)
+        squared = squared_distances(centred, self.bank)
 
         log_radii = squared.topk(self.neighbours, largest=False).values.log() / 2
         lid = 1 / (log_radii[:, -1:] - log_radii).mean(1).clamp(min=1e-6)
@@ -73,5 +73,5 @@ class LayerScores(nn.Module):
         kernels = (-squared / (2 * self.bandwidth**2)).masked_fill(~same_class, -math.inf)
         negative_log_density = same_class.sum(1).log() - kernels.logsumexp(1)
 
-        mahalanobis = _squared_distances(centred @ self.whitening, self.class_means).amin(1) / 2
+        mahalanobis = squared_distances(centred @ self.whitening, self.class_means).amin(1) / 2
         return torch.stack([lid, negative_log_density, mahalanobis], 1)

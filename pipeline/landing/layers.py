@@ -1,7 +1,5 @@
 """Parts that the landing networks share, and how the chain calls them."""
 
-import ctypes
-import platform
 from collections.abc import Iterable
 from functools import lru_cache
 
@@ -12,20 +10,11 @@ from torch.nn import functional as F
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from pipeline.geometry.earth import Floats
-from pipeline.recognition.precision import has_bfloat16, mixed_precision
+from pipeline.recognition.precision import has_bfloat16, keep_freed_memory, mixed_precision
 from pipeline.store.shards import Pixels
 
 CELL_PX, NEIGHBOURHOOD_PX = 8, 40
-M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
 CONTRAST_FLOOR, EVEN_CONTRAST = 0.015, 0.15
-
-
-def keep_freed_memory() -> None:
-    """glibc hands large blocks back at once; faulting them in again costs a fifth of a step."""
-    if platform.libc_ver()[0] == "glibc":
-        libc = ctypes.CDLL(None)
-        libc.mallopt(M_MMAP_MAX, 0)
-        libc.mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
 
 
 def as_tensor(pictures: Pixels, device: torch.device) -> Tensor:

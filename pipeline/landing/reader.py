@@ -14,9 +14,9 @@ from pipeline.geometry.earth import Floats
 from pipeline.geometry.quads import box_outline, corners_of
 from pipeline.geometry.warps import affine, are_inside, turn, warped
 from pipeline.landing.layers import as_tensor, plain_cnn
-from pipeline.landing.optimiser import Optimiser, Schedule
 from pipeline.onboard.designators import DESIGNATORS
 from pipeline.onboard.windows import DESIGNATOR_PX, cut, designator_window
+from pipeline.recognition.optimiser import Optimiser, Schedule
 from pipeline.recognition.precision import mixed_precision
 from pipeline.render.landing.markings import designator_mark
 from pipeline.render.landing.pavement import glyph

@@ -13,10 +13,10 @@ from pipeline.geometry.warps import affine, are_inside, bounds, sides, turn, war
 from pipeline.landing.augment import LEVELLING_ERROR_DEG, vary
 from pipeline.landing.bank import Bank, Labels
 from pipeline.landing.layers import Block, as_tensor, plain_cnn
-from pipeline.landing.optimiser import Optimiser, Schedule, shuffled_forever
 from pipeline.onboard.detections import NUMBER, RUNWAY
 from pipeline.onboard.refinement import PATCH_PX, patches
 from pipeline.onboard.windows import cut
+from pipeline.recognition.optimiser import Optimiser, Schedule, shuffled_forever
 from pipeline.recognition.precision import mixed_precision
 from pipeline.store.frames import LABELS
 from pipeline.store.shards import Pixels

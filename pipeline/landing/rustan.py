@@ -19,8 +19,8 @@ from pipeline.geometry.warps import affine, inverse, turn
 from pipeline.landing.augment import CLUTTER_ODDS, clutter, vary
 from pipeline.landing.bank import Bank
 from pipeline.landing.layers import as_tensor, even_contrast, plain_cnn
-from pipeline.landing.optimiser import Optimiser, Schedule, shuffled_forever
 from pipeline.onboard.windows import BLANK, GLANCE_PX, THUMBNAIL_PX, cut, thumbnail
+from pipeline.recognition.optimiser import Optimiser, Schedule, shuffled_forever
 from pipeline.recognition.precision import mixed_precision
 from pipeline.store.params import NonNegative
 from pipeline.store.shards import Pixels

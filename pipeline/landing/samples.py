@@ -95,6 +95,8 @@ class Scene:
         roll_deg: float,
         rng: Rng,
         size: tuple[int, int] = windows.WINDOW_PX,
+        *,
+        mirrors: bool = True,
     ):
         self.image, self.truth, self.rng, self.size = image, truth, rng, size
         angle = (
@@ -102,7 +104,8 @@ class Scene:
             + rng.normal(0, LEVELLING_ERROR_DEG)
             + rng.uniform(-roll_deg, roll_deg)
         )
-        self.level_from_image = affine(np.diag([rng.choice([-1, 1]), 1]) @ turn(angle))
+        side = rng.choice([-1, 1]) if mirrors else 1
+        self.level_from_image = affine(np.diag([side, 1]) @ turn(angle))
         self.boxes = bounds(warped(self.level_from_image, self.truth.outlines))
         self.runways = self.boxes[self.truth.labels == RUNWAY]
 

@@ -10,11 +10,11 @@ from pipeline.landing.bank import Bank
 from pipeline.landing.detector import Detector
 from pipeline.landing.layers import as_tensor
 from pipeline.landing.losses import detection_loss
-from pipeline.landing.optimiser import Optimiser, Schedule, shuffled_forever
 from pipeline.landing.rustan import Localiser, resample, rows_of_known_roll
 from pipeline.landing.samples import IS_RUNWAY, Rng, Window, as_targets, labelled_window
 from pipeline.onboard import windows
 from pipeline.onboard.detections import RUNWAY
+from pipeline.recognition.optimiser import Optimiser, Schedule, shuffled_forever
 from pipeline.recognition.precision import mixed_precision
 from pipeline.store.shards import Pixels
 from pipeline.store.work import progress

@@ -15,10 +15,10 @@ from pipeline.geometry.warps import bounds
 from pipeline.landing.augment import clutter
 from pipeline.landing.bank import Bank
 from pipeline.landing.layers import as_tensor
-from pipeline.landing.optimiser import Optimiser, Schedule, shuffled_forever
 from pipeline.landing.rcnn import Rcnn
 from pipeline.landing.samples import IS_RUNWAY, Rng, Scene, Window
 from pipeline.onboard.windows import WINDOW_PX
+from pipeline.recognition.optimiser import Optimiser, Schedule, shuffled_forever
 from pipeline.store.params import Count, NonNegative
 from pipeline.store.work import progress
 

@@ -1,21 +1,24 @@
 """Training the runway detector, on one set of frames or on a fixed mixture of two."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
+from torch import Tensor
 
+from pipeline.attacks.budget import Budget
+from pipeline.attacks.gradient import RAMP_SHARE, climb, searching
 from pipeline.geometry.warps import sides
 from pipeline.landing.bank import Bank
 from pipeline.landing.detector import Cells, Detector
 from pipeline.landing.layers import as_tensor
 from pipeline.landing.losses import detection_loss
-from pipeline.landing.optimiser import Optimiser, Schedule, shuffled_forever
 from pipeline.landing.samples import Rng, Scene, Window, as_targets
 from pipeline.metrics.boxes import iou
 from pipeline.onboard.detections import RUNWAY
 from pipeline.onboard.looks import MIN_MATCH_IOU
+from pipeline.recognition.optimiser import Optimiser, Schedule, shuffled_forever
 from pipeline.recognition.precision import mixed_precision
 from pipeline.store.frames import LABELS
 from pipeline.store.work import progress
@@ -50,6 +53,28 @@ def worst_mistakes(batch: list[Window], cells: Cells, count: int) -> list[Window
     ]
 
 
+@dataclass(frozen=True)
+class Adversary:
+    budget: Budget
+    steps: int
+
+    def attacked(
+        self, detector: Detector, batch: list[Window], images: Tensor, done: float
+    ) -> Tensor:
+        """Every other window, so that clean frames are not forgotten. The budget grows at first."""
+        targets = as_targets(batch[::2], images.device)
+
+        def loss(pictures: Tensor) -> Tensor:
+            with mixed_precision(images.device):
+                cells = detector.cells(pictures)
+            return detection_loss(cells, targets)
+
+        budget = replace(self.budget, eps=self.budget.eps * min(1, done / RAMP_SHARE))
+        with searching(detector):
+            images[::2] = climb(loss, images[::2], budget, self.steps)
+        return images
+
+
 def train_detector(
     detector: Detector,
     banks: Sequence[tuple[Bank, float]],
@@ -57,6 +82,7 @@ def train_detector(
     device: torch.device,
     rng: Rng,
     roll_deg: float = 0,
+    adversary: Adversary | None = None,
 ) -> None:
     """In place. Each bank fills its share of every batch; frames are turned by up to `roll_deg`."""
     mined: list[Window] = []
@@ -69,10 +95,13 @@ def train_detector(
         for bank, share in banks
     ]
     optimiser = Optimiser(detector.to(device), schedule)
-    for _ in progress(range(schedule.steps), "detector", schedule.steps):
+    for step in progress(range(schedule.steps), "detector", schedule.steps):
         batch = [next(stream) for stream, count in streams for _ in range(count)] + mined
+        images = as_tensor(np.stack([window.pixels for window in batch]), device)
+        if adversary:
+            images = adversary.attacked(detector, batch, images, (step + 1) / schedule.steps)
         with mixed_precision(device):
-            cells = detector.cells(as_tensor(np.stack([window.pixels for window in batch]), device))
+            cells = detector.cells(images)
         optimiser.step(detection_loss(cells, as_targets(batch, device)))
         mined = worst_mistakes(batch, cells, mined_count)
     detector.eval()

@@ -1,10 +1,11 @@
 """Rates and medians with their 95% intervals."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import bdtrik
+from scipy.special import bdtrik, stdtrit
 
 from pipeline.store.results import Estimate
 
@@ -82,6 +83,15 @@ def grouped_median(values: ArrayLike, groups: ArrayLike) -> Estimate:
     order = np.argsort(numbers)
     running = resampled_weights(groups)[:, order].cumsum(1)
     return from_resamples(numbers[order][(running >= running[:, -1:] / 2).argmax(1)], numbers.size)
+
+
+def jackknife(values: Sequence[float], n: int) -> Estimate:
+    """From a figure on all the data, and then on the data less each of a few equal parts."""
+    value, *partial = values
+    if (parts := len(partial)) < 2:
+        return Estimate(value, n, value, value)
+    half = float(stdtrit(parts - 1, 0.975) * np.std(partial) * math.sqrt(parts - 1))
+    return Estimate(value, n, value - half, value + half)
 
 
 def count(value: float) -> Estimate:

@@ -9,7 +9,7 @@ from pipeline.geometry.earth import Floats
 from pipeline.geometry.pnp import Fix, approach_angles_deg, locate
 from pipeline.geometry.warps import roll_of
 from pipeline.onboard.alerts import NO_RUNWAY, WRONG_RUNWAY, Limits, path_alerts
-from pipeline.onboard.clearing import cleared
+from pipeline.onboard.clearing import in_whole_strides
 from pipeline.onboard.designators import Reading, fits, read_designators
 from pipeline.onboard.detections import RUNWAY, Detections
 from pipeline.onboard.levelling import level
@@ -83,7 +83,7 @@ def _surest_runway(found: Detections) -> float:
 def observe(networks: Networks, image: Pixels, *, with_markings: bool = True) -> Sighting:
     """Distil, rectify, detect."""
     if networks.distiller:
-        image = cleared(networks.distiller, image)
+        image = in_whole_strides(networks.distiller, image)
     level_from_image = level(networks.localiser, image) if networks.localiser else np.eye(3)
     roll_deg = roll_of(level_from_image) if networks.localiser else None
     found = detect(networks.detector, image, level_from_image, with_markings=with_markings)

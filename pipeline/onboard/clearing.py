@@ -11,11 +11,14 @@ PATCH_PX, HAZE_REMOVED, MIN_TRANSMISSION, BRIGHTEST_SHARE = 15, 0.95, 0.1, 0.001
 GUIDE_PX, GUIDE_FLOOR = 61, 1e-3
 
 
-def cleared(distiller: Network, image: Pixels) -> Pixels:
+def in_whole_strides(network: Network, image: Pixels) -> Pixels:
+    """What a network from pictures to pictures makes of one of any size."""
     height, width = image.shape[:2]
     margins = 0, -height % LARGEST_STRIDE_PX, 0, -width % LARGEST_STRIDE_PX
     padded = cv2.copyMakeBorder(image, *margins, cv2.BORDER_REFLECT) if any(margins) else image
-    return np.ascontiguousarray(distiller(np.asarray(padded)[None])[0, :height, :width], np.uint8)
+    return np.ascontiguousarray(
+        network(np.asarray(padded, np.uint8)[None])[0, :height, :width], np.uint8
+    )
 
 
 def _dehazed(image: Pixels) -> Pixels:

@@ -54,3 +54,24 @@ sim2real:
 domains: {stand_in_frames: 4, test_frames: 4}
 warm: {backbone: test_resnet, pretrained: false, steps: 1, batch_size: 2}
 rcnn: {steps: 2, batch_size: 4}
+defend:
+  hard: {method: trades, members: [cnn], eps: 8/255, steps: 1, epochs: 1}
+combine:
+  both: {members: [hard, vit], weights: learned}
+assess: {eps: 8/255, steps: 4, rivals: 1, queries: 5, test_images: 16, patch_steps: 2}
+evade: {steps: 2, test_images: 8}
+hardened: {steps: 1, batch_size: 4, attack_steps: 1}
+sabotage: {steps: 1, frames: 1, flights: 0, patch_steps: 1}
+pairs: {train_frames: 20, test_frames: 6, camera: {width: 320, height: 192, fov_horizontal_deg: 30}}
+foundation: {text_encoder: untrained}
+diffusion: {steps: 2, batch_size: 4}
+synthesis: {frames: 4, real_frames: 2, steps: 2}
+distil: {steps: 2, batch_size: 2}
+ablation:
+  without_loss: {diffusion_loss: false}
+weathered: {steps: 1, batch_size: 8}
+finetune: {steps: 1, batch_size: 2}
+translator:
+  cyclegan: {method: cyclegan, steps: 1, batch_size: 2}
+judges: {steps: 2, batch_size: 4, features: test_resnet, pretrained: false}
+realism: {frames: 4}

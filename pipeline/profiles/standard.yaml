@@ -88,7 +88,7 @@ domains: {synthetic_per_real: 10, stand_in_frames: 1000, test_frames: 150}
 warm: {backbone: mobilenetv4_conv_small.e2400_r224_in1k, steps: 200, lr: 2e-3, batch_size: 16}
 rcnn: {steps: 500, lr: 2e-3, batch_size: 16, care_weight: 0.1}
 pairs: {train_frames: 10000, test_frames: 300}
-diffusion: {steps: 4000, lr: 4e-3, batch_size: 24}
+diffusion: {steps: 3000, lr: 3e-3, batch_size: 16}
 synthesis: {frames: 2600, real_frames: 1300, steps: 6}
 distil: {steps: 4000, lr: 3e-3, batch_size: 8}
 ablation:
@@ -101,3 +101,10 @@ translator:
   cyclegan: {method: cyclegan, steps: 1000, batch_size: 2}
 judges: {steps: 1500, lr: 4e-3, batch_size: 24, features: inception_v3.tv_in1k}
 realism: {frames: 390}
+defend:
+  pgd_at: {method: pgd_at, members: [resnet18], steps: 3, epochs: 30, lr: 1e-3}
+combine: {}
+assess: {eps: 4/255, steps: 60, rivals: 9, queries: 1000, test_images: 210, patch_area: 0.05, patch_steps: 200}
+evade: {steps: 60, test_images: 64}
+hardened: {steps: 1200, lr: 1.5e-3, batch_size: 32, eps: 4/255, attack_steps: 2}
+sabotage: {eps: 4/255, steps: 10, frames: 100, flights: 3, patch_steps: 150}

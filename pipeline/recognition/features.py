@@ -6,14 +6,14 @@ import torch
 from torch import Tensor, nn
 
 
-def _blocks(module: nn.Module) -> Iterator[nn.Module]:
+def blocks(module: nn.Module) -> Iterator[nn.Module]:
     """What the model stacks: residual blocks in a CNN, encoder blocks in a ViT."""
     is_stack = isinstance(module, nn.Sequential | nn.ModuleList)
     for child in module.children():
         if is_stack and not isinstance(child, nn.Sequential | nn.ModuleList):
             yield child
         else:
-            yield from _blocks(child)
+            yield from blocks(child)
 
 
 def _pooled(activation: Tensor) -> Tensor:
@@ -37,7 +37,7 @@ def logits_and_features(
     def before_layer(_module: nn.Module, inputs: tuple[Tensor, ...]) -> None:
         head_input[:] = inputs[:1]
 
-    hooks = [block.register_forward_hook(after_block) for block in _blocks(model)]
+    hooks = [block.register_forward_hook(after_block) for block in blocks(model)]
     hooks += [
         layer.register_forward_pre_hook(before_layer)
         for layer in model.modules()

@@ -1,5 +1,7 @@
-"""Which device to use, and when 16-bit arithmetic pays on it."""
+"""Which device to use, when 16-bit arithmetic pays on it, and how to keep it fed."""
 
+import ctypes
+import platform
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
@@ -7,6 +9,16 @@ import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from pipeline.store.errors import InputError
+
+M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
+
+
+def keep_freed_memory() -> None:
+    """glibc hands large blocks back at once; faulting them in again costs a fifth of a step."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(M_MMAP_MAX, 0)
+        libc.mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
 
 
 def choose_device(name: str) -> torch.device:

@@ -49,15 +49,20 @@ def augment(images: Tensor, *, any_orientation: bool) -> Tensor:
     return (torch.stack(moved) * gain.to(images.device)).clamp(0, 1)
 
 
+def shuffled_batches(count: int, batch_size: int, epochs: int) -> list[Tensor]:
+    """Rows for each step, in batches of even size: a last batch of one would break BatchNorm."""
+    per_epoch = min(math.ceil(count / batch_size), count // 2)
+    return [rows for _ in range(epochs) for rows in torch.randperm(count).tensor_split(per_epoch)]
+
+
 def train(
     model: nn.Module, pixels: Pixels, labels: Tensor, recipe: Recipe, *, any_orientation: bool
 ) -> None:
     """Train in place, drawing on torch's global seed. The last epoch's weights are kept."""
     device = device_of(model)
     model.to(memory_format=torch.channels_last).train()
-    # Batches of even size: a last batch of one would break BatchNorm.
-    steps_per_epoch = min(math.ceil(len(pixels) / recipe.batch_size), len(pixels) // 2)
-    steps = recipe.epochs * steps_per_epoch
+    order = shuffled_batches(len(pixels), recipe.batch_size, recipe.epochs)
+    steps = len(order)
     groups: list[dict[str, Any]] = [
         {"params": [p for p in model.parameters() if p.ndim > 1]},
         {"params": [p for p in model.parameters() if p.ndim <= 1], "weight_decay": 0},
@@ -69,12 +74,7 @@ def train(
         fused=True,
     )
     schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: _rate_share(step, steps))
-    shuffled_batches = (
-        rows
-        for _ in range(recipe.epochs)
-        for rows in torch.randperm(len(pixels)).tensor_split(steps_per_epoch)
-    )
-    for rows in progress(shuffled_batches, "train", steps):
+    for rows in progress(order, "train"):
         images = augment(to_unit(pixels[rows.numpy()], device), any_orientation=any_orientation)
         with mixed_precision(device):
             logits = model(images)

@@ -42,6 +42,14 @@ class Dataset:
         return list(self.params["victims"])
 
     @property
+    def defenses(self) -> list[str]:
+        return [ENSEMBLE, *self.params["defend"], *self.params["combine"]]
+
+    @property
+    def contenders(self) -> list[str]:
+        return self.victims + self.defenses
+
+    @property
     def attacks(self) -> list[str]:
         return list(self.params["attack"])
 

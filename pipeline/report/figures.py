@@ -34,47 +34,11 @@ def saved(figure: Figure) -> str:
     return data_uri(buffer.getvalue())
 
 
-def _error_bars(rows: pd.DataFrame) -> list[pd.Series]:
+def error_bars(rows: pd.DataFrame) -> list[pd.Series]:
     return [
         100 * (rows["value"] - rows["ci_low"]).clip(0),
         100 * (rows["ci_high"] - rows["value"]).clip(0),
     ]
-
-
-@mpl.rc_context(STYLE)
-def attack_success(dataset: Dataset) -> str:
-    """The paper's Figures 13 and 14."""
-    figure = Figure((9, 2.9 * len(dataset.victims)), layout="constrained")
-    places = np.arange(len(dataset.attacks))
-    for axes, victim in zip(
-        figure.subplots(len(dataset.victims), squeeze=False).flat, dataset.victims, strict=True
-    ):
-        for shift, study, label, colour in (
-            (-0.2, "attack", "no defense", "#c8553d"),
-            (0.2, "ensemble", "ensemble", "#2a6f97"),
-        ):
-            rows = (
-                dataset.rows(study, "asr", condition=victim)
-                .set_index("attack")
-                .loc[dataset.attacks]
-            )
-            axes.bar(
-                places + shift,
-                100 * rows["value"],
-                0.38,
-                yerr=_error_bars(rows),
-                label=label,
-                color=colour,
-                capsize=2,
-            )
-        axes.set_xticks(places, dataset.attacks)
-        axes.set(
-            title=f"Examples made against {victim}", ylabel="attack success rate, %", ylim=(0, 104)
-        )
-    figure.legend(
-        *axes.get_legend_handles_labels(), loc="outside lower center", ncols=2, frameon=False
-    )
-    return saved(figure)
 
 
 @mpl.rc_context(STYLE)
@@ -94,7 +58,12 @@ def accuracy_by_radius(dataset: Dataset) -> str:
             for number, model in enumerate(dataset.models)
         ]
         curves.append(
-            ("ensemble, attacked directly", dataset.rows("adaptive", "accuracy"), "black", "--")
+            (
+                "ensemble, attacked directly",
+                dataset.rows("adaptive", "accuracy", model=ENSEMBLE),
+                "black",
+                "--",
+            )
         )
         for label, rows, colour, line in curves:
             radius = 255 * rows["level"]

@@ -63,7 +63,7 @@ def _transferred(dataset: Dataset) -> str:
 
 
 def _direct(dataset: Dataset) -> str:
-    curve = dataset.rows("adaptive", "accuracy").sort_values("level")
+    curve = dataset.rows("adaptive", "accuracy", model=ENSEMBLE).sort_values("level")
     broken = curve[(curve["value"] < curve["value"].iloc[0] / 2) & (curve["level"] > 0)]
     radius = broken["level"].iloc[0] if len(broken) else curve["level"].iloc[-1]
     verdict = (
@@ -74,7 +74,7 @@ def _direct(dataset: Dataset) -> str:
             "prove it robust"
         )
     )
-    left = dataset.get("adaptive", "accuracy", level=radius)
+    left = dataset.get("adaptive", "accuracy", model=ENSEMBLE, level=radius)
     return (
         f"{verdict}: attacked directly at {grey_levels(radius)}, its accuracy is {percent(left)}."
     )
@@ -100,7 +100,7 @@ def _detected(dataset: Dataset) -> list[str]:
         sentences.append(
             f"The one detector that aerobust classify uses flags at least {caught[hardest]:.1%} of "
             f"each attack's successful examples (least for {hardest}), and {percent(false_alarms)} "
-            "of clean images. No attack here knows of the detector; one that does may evade it."
+            "of clean images."
         )
         if false_alarms.ci_low > FALSE_ALARM_RATE:
             sentences.append(
@@ -120,7 +120,7 @@ def _by_attack(dataset: Dataset, study: str, metric: str, defense: str) -> dict[
 
 def headlines(dataset: Dataset) -> dict[str, Any]:
     """This data set's part of metrics.json."""
-    direct = dataset.rows("adaptive", "accuracy").query("level > 0")
+    direct = dataset.rows("adaptive", "accuracy", model=ENSEMBLE).query("level > 0")
     return {
         "ensemble_accuracy": dataset.get("recognition", "accuracy", model=ENSEMBLE).value,
         "accuracy": {

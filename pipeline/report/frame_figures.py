@@ -21,6 +21,7 @@ SUPERSAMPLING = 2
 LINE_PX = 3
 MAX_POINTS = 4000
 MAX_AIRPORT_BARS = 25
+PLAIN_PX = 640
 
 
 def _window(
@@ -61,6 +62,13 @@ def with_labels_drawn(frame: Frame, found_boxes: Sequence[list[float]] = ()) -> 
             shown.paste(ImageOps.expand(inset, 2, "white"))
     buffer = io.BytesIO()
     shown.save(buffer, "JPEG", quality=85, subsampling=0)
+    return data_uri(buffer.getvalue(), "jpeg")
+
+
+def plain(content: bytes) -> str:
+    picture, buffer = Image.open(io.BytesIO(content)).convert("RGB"), io.BytesIO()
+    picture.thumbnail((PLAIN_PX, PLAIN_PX))
+    picture.save(buffer, "JPEG", quality=85)
     return data_uri(buffer.getvalue(), "jpeg")
 
 

@@ -53,6 +53,8 @@ class Landing:
     runs: dict[str, dict[str, Any]]
     """Each sim-to-real run's strategy, and whether it had night frames."""
     misses: list[Miss]
+    pictures: dict[str, list[Frame]]
+    """What each stage kept to be shown."""
 
     def rows(self, study: str, **keys: object) -> pd.DataFrame:
         chosen = self.results[self.results["study"] == study]
@@ -88,14 +90,13 @@ class Landing:
         return max(scores, key=lambda name: scores[name], default=None)
 
 
-def landing_headlines(landing: Landing) -> dict[str, Any]:
-    def known(figures: dict[str, Estimate | None]) -> dict[str, float]:
-        return {
-            name: found.value
-            for name, found in figures.items()
-            if found and math.isfinite(found.value)
-        }
+def known(figures: dict[str, Estimate | None]) -> dict[str, float]:
+    return {
+        name: found.value for name, found in figures.items() if found and math.isfinite(found.value)
+    }
 
+
+def landing_headlines(landing: Landing) -> dict[str, Any]:
     def pose(metric: str, condition: str = "cone") -> Estimate | None:
         return landing.get("pose", metric, model="rustan", condition=condition)
 

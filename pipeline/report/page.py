@@ -4,7 +4,19 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from pipeline.report import figures, frame_figures, landing_figures, landing_tables, tables
+from pipeline.report import (
+    defense_figures,
+    defense_tables,
+    figures,
+    frame_figures,
+    landing_figures,
+    landing_tables,
+    sabotage,
+    tables,
+    verdict,
+    weather_findings,
+    weather_tables,
+)
 from pipeline.report.dataset import Dataset
 from pipeline.report.findings import findings
 from pipeline.report.frame_sets import FrameSet, frame_findings, quality_table
@@ -26,6 +38,11 @@ def _left_out(params: dict[str, Any], datasets: list[Dataset]) -> list[str]:
         for method, profile in PROFILE_WITH.items()
         if method not in methods
     ]
+    trained = {entry["method"] for entry in params["defend"].values()}
+    if missing := [name for method, name in verdict.METHODS.items() if method not in trained]:
+        notes.append(f"{', '.join(missing)}, which the standard profile trains.")
+    if not params["combine"]:
+        notes.append("Learned, edge and robust ensembles, which the standard profile has.")
     if all(dataset.facts["built_in"] for dataset in datasets):
         notes.append("Real images. Add yours under ingest in params.yaml, or use the ucm profile.")
     if len(params["ensemble"]) < PAPER_ENSEMBLE_SIZE:
@@ -49,7 +66,15 @@ def _left_out_of_landing(landing: Landing) -> list[str]:
 
     done = {named(run["strategy"], run["night"]) for run in landing.runs.values()}
     missing = [name for name in dict.fromkeys(named(*key) for key in PAPER_AP) if name not in done]
-    return [f"Training under {', '.join(missing)}, which the standard profile has."] * bool(missing)
+    parts = [f"Training under {', '.join(missing)}"] * bool(missing)
+    for study, prefix, what in (
+        ("weather", "ablation/", "The generator without its diffusion loss or synthesized weather"),
+        ("realism", "translator/", "Pix2Pix and CycleGAN as ways to add weather"),
+    ):
+        models = landing.values("model", study)
+        parts += [what] * (bool(models) and not any(name.startswith(prefix) for name in models))
+    parts += ["The patch on the ground"] * landing.rows("sabotage", condition="patch").empty
+    return [f"{part}, which the standard profile has." for part in parts]
 
 
 def render_page(
@@ -77,4 +102,10 @@ def render_page(
         findings=findings,
         tables=tables,
         figures=figures,
+        verdict=verdict,
+        defense_tables=defense_tables,
+        defense_figures=defense_figures,
+        weather_findings=weather_findings,
+        weather_tables=weather_tables,
+        sabotage=sabotage,
     )

@@ -1,26 +1,20 @@
-"""PGD against the ensemble itself, by an attacker who holds every member."""
+"""Puts each victim, and the ensemble, to the tests that every defense takes."""
 
-from pipeline.defenses.ensemble import Ensemble
-from pipeline.recognition.classifier import logits_of
+from pipeline.stages.assess import assess
 from pipeline.stages.study import Study
-from pipeline.stages.transfer import Sweep, sweep_radii
-from pipeline.stages.workspace import output, run, section, settings
+from pipeline.stages.workspace import output, run, section
 from pipeline.store.files import atomic_folder
 from pipeline.store.results import ENSEMBLE
 
 
 def main(dataset: str, seed: str) -> None:
-    study, weights = Study(dataset, int(seed)), section("ensemble")
-    ensemble = Ensemble(list(study.models(weights).values()), list(weights.values()))
-    found = sweep_radii(
-        study,
-        settings(Sweep, "adaptive"),
-        (ENSEMBLE, ensemble),
-        lambda pixels: {ENSEMBLE: logits_of(ensemble, pixels)},
-        stop_early=True,  # No other model sees these examples.
-    )
+    study = Study(dataset, int(seed))
+    results, predictions = assess(study, study.ensemble(section("ensemble")), ENSEMBLE, ENSEMBLE)
+    for name in section("victims"):
+        own = assess(study, study.models([name])[name], name, "none")
+        results, predictions = results + own[0], predictions + own[1]
     with atomic_folder(output("reports", "adaptive", dataset, seed)) as folder:
-        study.write(folder, "adaptive", *found)
+        study.write(folder, "adaptive", results, predictions)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from itertools import islice
 
 from pipeline.onboard.chain import Calibration, Networks
 from pipeline.stages.landing import run_on_frames, trial_frames
-from pipeline.stages.networks import chain_networks
+from pipeline.stages.networks import chain_networks, has_distiller
 from pipeline.stages.pool import frames_in
 from pipeline.stages.workspace import output
 from pipeline.store.errors import InputError
@@ -43,7 +43,8 @@ def main() -> None:
             real = look_at(
                 networks, islice(frames_in("validation", real=True), MAX_REAL_FRAMES), model
             )
-            fitted = asdict(calibrate(cone, away, real, has_corners=has_corners))
+            calibration = calibrate(cone, away, real, has_corners=has_corners)
+            fitted = asdict(replace(calibration, has_distiller=has_distiller()))
             (folder / f"{model}.json").write_text(stamp(fitted)[METADATA_KEY], encoding="utf-8")
 
 

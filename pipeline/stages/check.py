@@ -4,31 +4,40 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from pipeline.landing.optimiser import Schedule
 from pipeline.landing.rcnn import PAPER_MODEL
 from pipeline.landing.rustan import Sampler
 from pipeline.landing.strategies import Training
 from pipeline.onboard.alerts import Limits
+from pipeline.recognition.optimiser import Schedule
 from pipeline.recognition.precision import choose_device
 from pipeline.recognition.zoo import look_up
 from pipeline.render.landing.trials import Trials
 from pipeline.stages import (
+    ablation,
     airports,
+    assess,
     attack,
     backbone,
+    combine,
+    defend,
     detect,
     domains,
     download,
     drape,
+    evade,
     flights,
     footage,
     generate,
     ground,
+    hardened,
     ingest,
+    judges,
     lard,
     mix,
+    pairs,
     render,
     rotated,
+    sabotage,
     scenario,
     sim2real,
     split,
@@ -36,6 +45,7 @@ from pipeline.stages import (
     transfer,
     warm,
 )
+from pipeline.stages.weather_lane import Foundation, Realism, Synthesis
 from pipeline.stages.workspace import (
     FRAME_SECTIONS,
     TOP_LEVEL,
@@ -49,9 +59,13 @@ from pipeline.store.errors import InputError, about, warn
 from pipeline.store.files import write_json
 from pipeline.store.params import nearest, refuse_unknown
 from pipeline.store.results import ENSEMBLE
+from pipeline.weather.distillation import Distilling
+from pipeline.weather.translators import Translating
+from pipeline.weather.wording import read_prompt
 
 LIBRARIES = [
     "adversarial-robustness-toolbox",
+    "diffusers",
     "imagecodecs",
     "numpy",
     "opencv-python",
@@ -65,7 +79,9 @@ LIBRARIES = [
     "tifffile",
     "timm",
     "torch",
+    "torchmetrics",
     "torchvision",
+    "transformers",
     "ultralytics",
 ]
 SOURCES: dict[str, Any] = {
@@ -91,12 +107,25 @@ LANDING: dict[str, Any] = {
     "domains": domains.Domains,
     "warm": warm.Warm,
     "rcnn": Training,
+    "hardened": hardened.Hardened,
+    "sabotage": sabotage.Sabotage,
+    **dict.fromkeys(["diffusion", "weathered", "finetune"], Schedule),
+    "pairs": pairs.Pairs,
+    "foundation": Foundation,
+    "synthesis": Synthesis,
+    "distil": Distilling,
+    "judges": judges.Judges,
+    "realism": Realism,
 }
 # Later stages depend on these folders, so they must exist even when a lane is switched off.
 GATHERED_FOLDERS = [
     *(f"data/{name}" for name in ("ingest", "split", "attack", "frames")),
     *(f"reports/{name}" for name in ("evaluate", "ensemble", "transfer", "adaptive", "detect")),
-    *(f"models/{name}" for name in ("curve", "sim2real")),
+    *(f"reports/{name}" for name in ("assess", "combine", "evade")),
+    *(
+        f"models/{name}"
+        for name in ("train", "defend", "curve", "sim2real", "ablation", "translator")
+    ),
 ]
 
 
@@ -117,12 +146,29 @@ def check_params() -> None:
 
 def _check_landing() -> None:
     chosen = {key: settings(kind, key) for key, kind in LANDING.items()}
-    for key, kind in (("curve", mix.Mixing), ("sim2real", sim2real.Run)):
+    for key, kind in (
+        ("curve", mix.Mixing),
+        ("sim2real", sim2real.Run),
+        ("translator", Translating),
+    ):
         for name in section(key):
             settings(kind, key, name)
+    for name in section("ablation"):
+        ablation.changed(name)
+    for prompt in section("prompts"):
+        with about("prompts"):
+            read_prompt(prompt)
+    if len(set(section("prompts"))) < len(section("prompts")):
+        raise InputError("prompts: lists a prompt twice")
+    for name in (name for each in chosen["pairs"].flown for name in (each.clear, each.degraded)):
+        if name not in section("flights"):
+            raise InputError(
+                f"pairs.flown: '{name}' is not under `flights`; {nearest(name, section('flights'))}"
+            )
     for key, name in (
         ("backbone.timm", chosen["backbone"].timm),
         ("warm.backbone", chosen["warm"].backbone),
+        ("judges.features", chosen["judges"].features),
     ):
         if name not in (None, PAPER_MODEL):
             with about(key):
@@ -140,6 +186,7 @@ def _check_study() -> None:
         for name in names:
             if name not in models:
                 raise InputError(f"{key}: '{name}' is not under `train`; {nearest(name, models)}")
+    _check_defenses()
     for key, values in {**lists, "seeds": section("seeds")}.items():
         if len(set(values)) < len(values):
             raise InputError(f"{key}: lists a value twice")
@@ -150,6 +197,27 @@ def _check_study() -> None:
         settings(transfer.Sweep, key)
     if not any(attack.plan(name).sample.fit_images for name in section("attack")):
         raise InputError("attack: give one attack some `fit_images`, to fit the detector on")
+
+
+def _check_defenses() -> None:
+    """Each name is a row of one table, so no two may be alike."""
+    settings(assess.Assess, "assess")
+    settings(evade.Evade, "evade")
+    taken = [ENSEMBLE, "none", *section("train")]
+    for key, kind in (("defend", defend.Defend), ("combine", combine.Combine)):
+        known = taken[2:]
+        for name in section(key):
+            if name in taken:
+                raise InputError(f"{key}.{name}: a model or a defense already has this name")
+            entry: Any = settings(kind, key, name)
+            for member in entry.members:
+                if member not in known:
+                    where = "`train`" + " or `defend`" * (key == "combine")
+                    raise InputError(
+                        f"{key}.{name}.members: '{member}' is not under {where}; "
+                        f"{nearest(member, known)}"
+                    )
+        taken += section(key)
 
 
 def _check_sources() -> None:

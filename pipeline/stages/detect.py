@@ -1,6 +1,7 @@
 """Fits the detectors of adversarial images on validation examples, and tests them."""
 
 import hashlib
+from collections.abc import Callable
 from itertools import product
 from pathlib import Path
 from typing import Annotated
@@ -15,7 +16,7 @@ from pipeline.defenses.detector import Detector, noisy_copies
 from pipeline.defenses.regression import TOGETHER
 from pipeline.defenses.signals import Signals
 from pipeline.recognition.classifier import batches, run_on, to_unit
-from pipeline.stages.study import Study
+from pipeline.stages.study import Images, Study
 from pipeline.stages.workspace import Name, output, run, section, settings
 from pipeline.store.errors import InputError, warn
 from pipeline.store.files import atomic_folder, read_table
@@ -53,11 +54,15 @@ def load_detector(study: Study) -> Detector:
     )
 
 
-def _fit_signals(study: Study, chosen: Detect) -> Signals:
+def reference_images(study: Study, chosen: Detect) -> Images:
     training = study.index[study.index["split"] == "train"]
     # Even the rarest class needs a reference image.
     wanted = (training["rank"] < chosen.reference_images) | ~training["label"].duplicated()
-    reference = study.images_with_ids(list(training.index[wanted]))
+    return study.images_with_ids(list(training.index[wanted]))
+
+
+def _fit_signals(study: Study, chosen: Detect) -> Signals:
+    reference = reference_images(study, chosen)
     networks = list(study.models(chosen.models).values())
     return Signals.fit(
         networks,
@@ -69,14 +74,18 @@ def _fit_signals(study: Study, chosen: Detect) -> Signals:
 
 
 @torch.no_grad()
-def _observe(
-    study: Study, signals: Signals, cells: list[tuple[str, str]]
+def observe(
+    study: Study,
+    signals: Callable[[Tensor], Tensor],
+    cells: list[tuple[str, str]],
+    only_ids: list[str] | None = None,
 ) -> tuple[pd.DataFrame, Tensor]:
     """A row, and its signals, for each clean image, successful example and noisy copy."""
-    tables, values = [], []
+    tables, failed, values = [], [], []
     for victim, attack in progress(cells, "detect"):
         folder = study.examples_folder(victim, attack)
         outcomes = read_table(folder / "predictions.parquet").assign(victim=victim, attack=attack)
+        outcomes = outcomes[outcomes["id"].isin(only_ids)] if only_ids else outcomes
         worked = outcomes[outcomes["success"]]
         clean, examples = (
             study.images_with_ids(list(worked["id"])),
@@ -87,11 +96,12 @@ def _observe(
             noisy = noisy_copies(to_unit(clean.pixels[part], study.device), adversarial)
             values += [signals(adversarial).cpu(), signals(noisy).cpu()]
             tables += [worked.iloc[part].assign(kind=kind) for kind in ("adversarial", "noisy")]
-        tables.append(outcomes[~outcomes["success"]].assign(kind="failed"))
-        values.append(torch.full((len(tables[-1]), signals.behaviour_columns()[-1] + 1), torch.nan))
-    copies = pd.concat(tables)[["id", "split", "kind", "attack", "victim"]]
+        failed.append(outcomes[~outcomes["success"]].assign(kind="failed"))
+    columns = ["id", "split", "kind", "attack", "victim"]
+    copies = pd.concat(tables + failed)[columns]
     sources = copies[["id", "split"]].drop_duplicates().assign(kind="clean")
-    values.append(run_on(signals, study.images_with_ids(list(sources["id"])).pixels, study.device))
+    on_clean = run_on(signals, study.images_with_ids(list(sources["id"])).pixels, study.device)
+    values += [torch.full((sum(map(len, failed)), on_clean.shape[1]), torch.nan), on_clean]
     return pd.concat([copies, sources], ignore_index=True), torch.cat(values)
 
 
@@ -100,7 +110,7 @@ def main(dataset: str, seed: str) -> None:
     victims, attacks = section("victims"), list(section("attack"))
     torch.manual_seed(study.seed)
     signals = _fit_signals(study, chosen)
-    table, values = _observe(study, signals, list(product(victims, attacks)))
+    table, values = observe(study, signals, list(product(victims, attacks)))
     results: list[Row] = []
     predictions = []
 
@@ -136,6 +146,12 @@ def main(dataset: str, seed: str) -> None:
     general = trials.fit(signals, values, everything)
     for attack in progress(attacks, "fit"):
         test({key: general[key] for key in [(TOGETHER, "combined"), DEPLOYED]}, attack, "guard")
+        others = trials.select(table, "validation", [a for a in attacks if a != attack], victims)
+        if trials.can_fit(others):
+            blind = (
+                general if len(others) == len(everything) else trials.fit(signals, values, others)
+            )
+            test({key: blind[key] for key in [(TOGETHER, "combined"), DEPLOYED]}, attack, "unseen")
         if trials.can_fit(own := trials.select(table, "validation", [attack], victims)):
             test(trials.fit(signals, values, own), attack, "detect")
         elif len(own):

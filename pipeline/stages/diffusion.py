@@ -1,6 +1,6 @@
 """Trains climatic diffusion on the pairs."""
 
-from pipeline.landing.optimiser import Schedule, seeded
+from pipeline.recognition.optimiser import Schedule, seeded
 from pipeline.recognition.precision import choose_device
 from pipeline.stages.landing import run_after, weights_path
 from pipeline.stages.weather_lane import PAIRS, Foundation, natural_pairs, read_embedded

@@ -7,9 +7,9 @@ import numpy as np
 
 from pipeline.landing.bank import Bank
 from pipeline.landing.detector import load_detector
-from pipeline.landing.optimiser import seeded
+from pipeline.recognition.optimiser import seeded
 from pipeline.recognition.precision import choose_device
-from pipeline.stages.landing import frames_if_any, pooled, run_after, weights_path
+from pipeline.stages.landing import frames_if_any, run_after, weights_path
 from pipeline.stages.weather_lane import CLUES_FILE, PAIRS
 from pipeline.stages.workspace import output, section, settings
 from pipeline.store.errors import about
@@ -31,8 +31,8 @@ def sources(chosen: Distilling) -> Iterator[Source]:
     yield Source(pairs, (1 - CLEAR_SHARE) * (1 - share))
     for folder, bank in zip(folders, banks, strict=True):
         if len(bank):
-            clues = np.memmap(folder / CLUES_FILE, np.float16, "r")
-            clues = clues.reshape(len(bank), -1, CLUE_CHANNELS, CLUE_PX, CLUE_PX)
+            stored = np.memmap(folder / CLUES_FILE, np.float16, "r")
+            clues = stored.reshape(len(bank), -1, CLUE_CHANNELS, CLUE_PX, CLUE_PX)
             own = (1 - CLEAR_SHARE) * share * len(bank) / total
             yield Source(bank, own, clues=clues if chosen.diffusion_loss else None)
     clear = [bank for bank in (pairs, banks[-1]) if len(bank)]

@@ -2,7 +2,6 @@
 
 from itertools import product
 
-from pipeline.defenses.ensemble import Ensemble
 from pipeline.metrics.estimates import under_attack
 from pipeline.recognition.classifier import logits_of
 from pipeline.stages.study import Study
@@ -14,8 +13,8 @@ from pipeline.store.work import progress
 
 
 def main(dataset: str, seed: str) -> None:
-    study, weights = Study(dataset, int(seed)), section("ensemble")
-    ensemble = Ensemble(list(study.models(weights).values()), list(weights.values()))
+    study = Study(dataset, int(seed))
+    ensemble = study.ensemble(section("ensemble"))
     cells = {
         cell: study.examples_folder(*cell)
         for cell in product(section("victims"), section("attack"))

@@ -1,9 +1,10 @@
 """Trains the ControlNet further under the diffusion-distillation loss: Table III's own row."""
 
-from pipeline.landing.optimiser import Schedule, seeded
+from pipeline.recognition.optimiser import Schedule, seeded
 from pipeline.recognition.precision import choose_device
 from pipeline.stages.landing import run_after, weights_path
-from pipeline.stages.weather_lane import PAIRS, load_generator, natural_pairs, read_embedded
+from pipeline.stages.networks import module_of
+from pipeline.stages.weather_lane import PAIRS, natural_pairs, read_embedded
 from pipeline.stages.workspace import output, section, settings
 from pipeline.store.errors import about
 from pipeline.weather.climate import load_climate, save_climate
@@ -14,7 +15,7 @@ from pipeline.weather.lessons import Pairs
 def main() -> None:
     schedule = settings(Schedule, "finetune")
     climate = load_climate(weights_path("diffusion"), choose_device(section("device")))
-    generator, pairs = load_generator("distil"), Pairs(natural_pairs("train"))
+    generator, pairs = module_of("distil"), Pairs(natural_pairs("train"))
     with about("finetune"):
         train_climate(
             climate, pairs, read_embedded("captions"), schedule, seeded(schedule), generator

@@ -1,6 +1,6 @@
 """Makes what judges synthesized weather: a classifier of its kind, and the features for FID."""
 
-from pipeline.landing.optimiser import Schedule, seeded
+from pipeline.recognition.optimiser import Schedule, seeded
 from pipeline.recognition.precision import choose_device
 from pipeline.recognition.zoo import download_weights, look_up
 from pipeline.stages.landing import run_after

@@ -8,13 +8,13 @@ import pandas as pd
 
 from pipeline.metrics.boxes import iou
 from pipeline.report.landing_results import Landing, Miss
-from pipeline.stages.landing import is_idle
+from pipeline.stages.landing import frames_if_any, is_idle
 from pipeline.stages.workspace import output
 from pipeline.store.files import read_table
 from pipeline.store.frames import read_frames
 from pipeline.store.results import read_results
 
-STAGES = ("crosswind", "pose", "lard", "strategies")
+STAGES = ("crosswind", "pose", "lard", "strategies", "weather", "realism", "sabotage")
 MISSES_SHOWN = 6
 
 
@@ -56,4 +56,5 @@ def read_landing() -> Landing | None:
         read_table(output("reports", "crosswind") / "confusion.parquet"),
         runs={str(run.name): {"strategy": run.strategy, "night": run.night} for run in runs},
         misses=list(_misses()),
+        pictures={stage: list(frames_if_any(output("reports", stage))) for stage in STAGES},
     )

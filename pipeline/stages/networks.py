@@ -1,5 +1,7 @@
 """The landing lane's trained networks, ready for the chain."""
 
+from typing import Any
+
 from torch import nn
 
 from pipeline.landing.detector import Blueprint, load_detector
@@ -12,8 +14,10 @@ from pipeline.recognition.precision import choose_device
 from pipeline.stages.landing import is_idle, weights_path
 from pipeline.stages.workspace import section
 from pipeline.store.weights import read_weights
+from pipeline.weather.pix2pix import Generator
 
 KINDS = {"rustan": Localiser, "stn": Localiser, "refiner": Refiner, "reader": Reader}
+KINDS |= dict.fromkeys(["distil", "ablation", "translator"], Generator)
 
 
 def _runner(network: nn.Module) -> Runner:
@@ -25,18 +29,34 @@ def detector_of(stage: str, *cell: object) -> tuple[Runner, Blueprint]:
     return _runner(detector), detector.blueprint
 
 
-def chain_networks() -> tuple[Networks, Blueprint]:
-    """What `aerobust predict` runs."""
+def has_refiner() -> bool:
+    """There is none if no training frame had corners."""
+    return not is_idle(weights_path("refiner").parent)
+
+
+def has_distiller() -> bool:
+    return not is_idle(weights_path("distil").parent)
+
+
+def chain_networks(*, with_distiller: bool | None = None) -> tuple[Networks, Blueprint]:
+    """What `aerobust predict` runs. By default with the generator, if the weather lane is on."""
     detector, blueprint = detector_of("mix")
-    return Networks(detector, network_of("rustan"), refiner(), network_of("reader")), blueprint
+    is_distilled = has_distiller() if with_distiller is None else with_distiller
+    distiller = network_of("distil") if is_distilled else None
+    return Networks(
+        detector, network_of("rustan"), refiner(), network_of("reader"), distiller
+    ), blueprint
 
 
 def refiner() -> Runner | None:
-    """There is none if no training frame had corners."""
-    return None if is_idle(weights_path("refiner").parent) else network_of("refiner")
+    return network_of("refiner") if has_refiner() else None
 
 
-def network_of(stage: str) -> Runner:
+def module_of(stage: str, *cell: object) -> Any:
     network = KINDS[stage]()
-    network.load_state_dict(read_weights(weights_path(stage))[0])
-    return _runner(network)
+    network.load_state_dict(read_weights(weights_path(stage, *cell))[0])
+    return network.eval()
+
+
+def network_of(stage: str, *cell: object) -> Runner:
+    return _runner(module_of(stage, *cell))

@@ -1,7 +1,7 @@
 """Trains the network that reads a runway's designator."""
 
-from pipeline.landing.optimiser import Schedule, seeded
 from pipeline.landing.reader import Reader, labelled_crops, train_reader
+from pipeline.recognition.optimiser import Schedule, seeded
 from pipeline.recognition.precision import choose_device
 from pipeline.stages.landing import pooled, run_on_frames, weights_path
 from pipeline.stages.workspace import output, section, settings

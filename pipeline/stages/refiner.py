@@ -1,8 +1,8 @@
 """Trains the network that places corners exactly."""
 
 from pipeline.landing.bank import Bank
-from pipeline.landing.optimiser import Schedule, seeded
 from pipeline.landing.refiner import Refiner, rows_with_corners, train_refiner
+from pipeline.recognition.optimiser import Schedule, seeded
 from pipeline.recognition.precision import choose_device
 from pipeline.stages.landing import leave_idle, pooled, run_on_frames, weights_path
 from pipeline.stages.workspace import output, section, settings

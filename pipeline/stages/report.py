@@ -13,6 +13,8 @@ from pipeline.report.frame_sets import FrameSet, example_ids, measure, result_ro
 from pipeline.report.landing_results import landing_headlines
 from pipeline.report.page import render_page
 from pipeline.report.plot_data import plot_files
+from pipeline.report.verdict import defense_headlines
+from pipeline.report.weather_findings import weather_headlines
 from pipeline.stages.landing_report import read_landing
 from pipeline.stages.workspace import FRAME_SECTIONS, output, run, section
 from pipeline.store.files import atomic, atomic_folder, read_table, write_json, write_table
@@ -20,7 +22,18 @@ from pipeline.store.frames import read_frames, read_labels
 from pipeline.store.results import ENSEMBLE, mean_over_seeds, read_results, results_table
 from pipeline.store.shards import read_images, shard_facts
 
-SECTIONS = ("profile", "seeds", "ingest", "train", "victims", "ensemble", "attack", "detect")
+SECTIONS = (
+    "profile",
+    "seeds",
+    "ingest",
+    "train",
+    "victims",
+    "ensemble",
+    "attack",
+    "detect",
+    "assess",
+)
+DEFENSE_STAGES = {"defend": "assess", "combine": "combine"}
 CLEAN_FAILURES_SHOWN = 6
 FRAMES_SHOWN = 12
 
@@ -34,8 +47,11 @@ def _result_folders(name: str, seed: int, params: dict[str, Any]) -> Iterator[Pa
         )
         yield output("reports", "transfer", name, seed, victim)
     yield from (
-        output("reports", stage, name, seed) for stage in ("ensemble", "adaptive", "detect")
+        output("reports", stage, name, seed)
+        for stage in ("ensemble", "adaptive", "detect", "evade")
     )
+    for key, stage in DEFENSE_STAGES.items():
+        yield from (output("reports", stage, name, seed, defense) for defense in params[key])
 
 
 def _predictions(folder: Path) -> pd.DataFrame:
@@ -94,22 +110,24 @@ def _frame_set(name: str) -> FrameSet:
 
 
 def main() -> None:
-    params = {key: section(key) for key in SECTIONS}
+    params = {key: section(key) for key in (*SECTIONS, *DEFENSE_STAGES)}
     cells = product(params["ingest"], params["seeds"])
     tables = [read_results(folder) for cell in cells for folder in _result_folders(*cell, params)]
     means = mean_over_seeds(pd.concat([results_table([]), *tables]))
-    datasets = [_dataset(name, means, params) for name in params["ingest"]]
+    timings = read_results(output("reports", "timing"))
+    datasets = [_dataset(name, pd.concat([means, timings]), params) for name in params["ingest"]]
     frame_sets = [_frame_set(name) for key in FRAME_SECTIONS for name in section(key)]
     page = render_page(params, datasets, frame_sets, landing := read_landing())
 
-    tables += [means] * (len(params["seeds"]) > 1)
+    tables += [*[means] * (len(params["seeds"]) > 1), timings]
     tables.append(results_table(row for frames in frame_sets for row in result_rows(frames)))
     tables += [landing.results] if landing else []
     write_table(Path("reports/results.parquet"), pd.concat(tables))
     metrics = {
         "recognition": {dataset.name: headlines(dataset) for dataset in datasets},
+        "defenses": {dataset.name: defense_headlines(dataset) for dataset in datasets},
         "frames": {frames.name: len(frames.measures) for frames in frame_sets},
-        **(landing_headlines(landing) if landing else {}),
+        **(landing_headlines(landing) | weather_headlines(landing) if landing else {}),
     }
     write_json(Path("reports/metrics.json"), metrics)
     with atomic_folder(Path("reports/plots")) as folder:

@@ -6,8 +6,8 @@ from pydantic import Field
 
 from pipeline.landing.bank import Bank
 from pipeline.landing.detector import load_detector, save_detector
-from pipeline.landing.optimiser import Schedule, seeded
 from pipeline.landing.training import train_detector
+from pipeline.recognition.optimiser import Schedule, seeded
 from pipeline.recognition.precision import choose_device
 from pipeline.stages.landing import pooled, run_on_frames, weights_path
 from pipeline.stages.workspace import output, section, settings

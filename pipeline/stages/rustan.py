@@ -1,8 +1,8 @@
 """Trains RuSTaN's localization net."""
 
 from pipeline.landing.bank import Bank
-from pipeline.landing.optimiser import seeded
 from pipeline.landing.rustan import Localiser, Sampler, train_rustan
+from pipeline.recognition.optimiser import seeded
 from pipeline.recognition.precision import choose_device
 from pipeline.stages.landing import pooled, run_on_frames, weights_path
 from pipeline.stages.workspace import output, section, settings

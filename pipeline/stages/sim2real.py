@@ -9,7 +9,6 @@ from pydantic import StrictBool
 
 from pipeline.geometry.warps import picture_bounds
 from pipeline.landing.bank import Bank
-from pipeline.landing.optimiser import seeded
 from pipeline.landing.rcnn import Rcnn
 from pipeline.landing.strategies import (
     NIGHT_SHARE,
@@ -24,6 +23,7 @@ from pipeline.onboard import windows
 from pipeline.onboard.chain import Sighting
 from pipeline.onboard.detections import RUNWAY, decode
 from pipeline.onboard.looks import level_boxes_of, search
+from pipeline.recognition.optimiser import seeded
 from pipeline.recognition.precision import choose_device
 from pipeline.stages.landing import HELD_OUT_DOMAINS, domain, is_idle, leave_idle, weights_path
 from pipeline.stages.workspace import output, run, section, settings

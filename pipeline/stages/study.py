@@ -1,6 +1,6 @@
 """One data set under one seed: its images and trained models, for the stages that need both."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +10,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from pipeline.defenses.ensemble import Ensemble
 from pipeline.recognition.classifier import Classifier, load_classifier
 from pipeline.recognition.precision import choose_device
 from pipeline.stages.workspace import output, section
@@ -61,6 +62,16 @@ class Study:
 
     def models(self, names: Iterable[str]) -> dict[str, Classifier]:
         return {name: load_classifier(self.model_path(name), self.device) for name in names}
+
+    def ensemble(self, weights: Mapping[str, float]) -> Ensemble:
+        return Ensemble(list(self.models(weights).values()), list(weights.values())).eval()
+
+    def defended(self, name: str) -> Ensemble:
+        """What `defend` trained: one or more members, of equal weight."""
+        folder = output("models", "defend", self.dataset, self.seed, name)
+        paths = sorted({folder / "0.safetensors", *folder.glob("*.safetensors")})
+        members = [load_classifier(path, self.device) for path in paths]
+        return Ensemble(members, [1] * len(members)).eval()
 
     def examples_folder(self, victim: str, attack: str) -> Path:
         return output("data", "attack", self.dataset, self.seed, victim, attack)

@@ -1,31 +1,21 @@
 """Puts the prompts' weather on clear frames: rendered ones, and the user's real ones."""
 
-from collections.abc import Iterable, Iterator
-from itertools import chain, count, islice
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 
 from pipeline.recognition.precision import choose_device
-from pipeline.stages.landing import pooled, run_after, weights_path
+from pipeline.stages.landing import run_after, weights_path
 from pipeline.stages.pool import frames_in
-from pipeline.stages.weather_lane import CLUES_FILE, PAIRS, read_embedded
+from pipeline.stages.weather_lane import CLUES_FILE, PAIRS, Synthesis, read_embedded
 from pipeline.stages.workspace import output, section, settings
 from pipeline.store.errors import about
 from pipeline.store.files import atomic_folder
 from pipeline.store.frames import Frame, read_frames, write_frames
-from pipeline.store.params import Count, Settings, Whole
 from pipeline.store.work import progress
-from pipeline.weather.synthesis import Order, Synthesized, synthesize
 from pipeline.weather.climate import load_climate
-
-
-class Synthesis(Settings):
-    frames: Whole
-    real_frames: Whole = 0
-    steps: Count = 6
-    depth_model: str | None = None
-    seed: Whole = 0
+from pipeline.weather.synthesis import Order, Synthesized, synthesize
 
 
 def _orders(frames: Iterable[Frame], total: int, wanted: int, seed: int) -> Iterator[Order]:
@@ -57,7 +47,7 @@ def main() -> None:
 
         with about("synthesis"):
             depth = depth_model(chosen.depth_model, device)
-    sources = {
+    sources: dict[str, tuple[Callable[[], Iterator[Frame]], int]] = {
         "rendered": (lambda: read_frames(PAIRS), chosen.frames),
         "real_train": (lambda: frames_in("train", real=True), chosen.real_frames),
         "real_test": (lambda: frames_in("test", real=True), chosen.real_frames),

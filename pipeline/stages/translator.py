@@ -1,6 +1,6 @@
 """Trains one of the baselines that add weather without diffusion."""
 
-from pipeline.landing.optimiser import seeded
+from pipeline.recognition.optimiser import seeded
 from pipeline.recognition.precision import choose_device
 from pipeline.stages.landing import run_after, weights_path
 from pipeline.stages.weather_lane import PAIRS, natural_pairs

@@ -2,10 +2,10 @@
 
 from itertools import count
 
-from pipeline.landing.optimiser import Schedule, seeded
 from pipeline.landing.rcnn import Rcnn, starting_weights
 from pipeline.landing.strategies import shapes, train_rcnn
 from pipeline.onboard.windows import WINDOW_PX
+from pipeline.recognition.optimiser import Schedule, seeded
 from pipeline.recognition.precision import choose_device
 from pipeline.stages.landing import run_on_frames, weights_path
 from pipeline.stages.workspace import output, section, settings

@@ -1,16 +1,15 @@
-"""What the stages of the weather lane share."""
+"""What the stages of the weather lane share, and the settings of those that are slow to import."""
 
 from collections.abc import Iterator
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from pipeline.stages.landing import trial_frames, weights_path
 from pipeline.stages.workspace import output
 from pipeline.store.frames import Frame
-from pipeline.store.params import Settings
+from pipeline.store.params import Count, Settings, Whole
 from pipeline.store.weights import read_weights, write_weights
-from pipeline.weather.pix2pix import Generator
 from pipeline.weather.wording import Embedded
 
 PAIRS = output("data", "pairs", "train")
@@ -29,15 +28,21 @@ class Foundation(Settings):
         return self
 
 
+class Synthesis(Settings):
+    frames: Whole
+    real_frames: Whole = 0
+    steps: Count = 6
+    depth_model: str | None = None
+    seed: Whole = 0
+
+
+class Realism(Settings):
+    frames: Annotated[Count, Field(ge=4)] = 390
+
+
 def natural_pairs(split: str) -> Iterator[Frame]:
     """Those whose visibility is their kind's own, as a caption describes it."""
     return trial_frames(split, "natural", "pairs")
-
-
-def load_generator(stage: str, *cell: object) -> Generator:
-    generator = Generator()
-    generator.load_state_dict(read_weights(weights_path(stage, *cell))[0])
-    return generator.eval()
 
 
 def write_embedded(name: str, embedded: Embedded) -> None:

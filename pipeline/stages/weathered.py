@@ -1,9 +1,9 @@
-"""Trains the chain's detector further on the generator's weather: the baseline that restores nothing."""
+"""Trains the detector further on the generator's weather: the baseline that restores nothing."""
 
 from pipeline.landing.bank import Bank
 from pipeline.landing.detector import load_detector, save_detector
-from pipeline.landing.optimiser import Schedule, seeded
 from pipeline.landing.training import train_detector
+from pipeline.recognition.optimiser import Schedule, seeded
 from pipeline.recognition.precision import choose_device
 from pipeline.stages.landing import frames_if_any, pooled, run_after, weights_path
 from pipeline.stages.weather_lane import PAIRS

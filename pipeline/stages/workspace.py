@@ -30,6 +30,8 @@ LANDING_SECTIONS = (
     "rotated",
     "trials",
     "alerts",
+    "hardened",
+    "sabotage",
     "lard",
     "domains",
     "warm",
@@ -57,8 +59,10 @@ TOP_LEVEL: dict[str, Any] = {
         ["generate", "download", "ingest", "airports", "scenario", "drape", *FRAME_SECTIONS],
         dict[Name, Any],
     ),
-    **dict.fromkeys(["train", "attack", "curve", "sim2real"], dict[Name, Any]),
-    **dict.fromkeys(["split", "transfer", "adaptive", "detect", "ground"], dict[str, Any]),
+    **dict.fromkeys(["train", "attack", "defend", "combine", "curve", "sim2real"], dict[Name, Any]),
+    **dict.fromkeys(
+        ["split", "transfer", "adaptive", "assess", "detect", "evade", "ground"], dict[str, Any]
+    ),
     **dict.fromkeys([*LANDING_SECTIONS, *WEATHER_SECTIONS], dict[str, Any]),
     **dict.fromkeys(["ablation", "translator"], dict[Name, Any]),
     "prompts": Annotated[list[str], Field(min_length=1, max_length=1000)],

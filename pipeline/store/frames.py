@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
@@ -92,6 +92,20 @@ _TYPES = {
 SCHEMA = pa.schema(
     [(column.name, _TYPES.get(column.name, pa.string())) for column in fields(Frame)]
 )
+
+
+def approached_runway(frame: Frame) -> Object | None:
+    runways = (found for found in frame.objects if found["label"] == "runway")
+    return next((found for found in runways if found.get("runway") == frame.runway), None)
+
+
+def showing(frame: Frame, picture: Pixels) -> Frame:
+    """The frame with exactly these RGB pixels."""
+    return replace(frame, image=cv2.imencode(".png", picture[..., ::-1])[1].tobytes())
+
+
+def without_weather(frame: Frame) -> Frame:
+    return replace(frame, image=frame.clear_image or frame.image, clear_image=None)
 
 
 def write_frames(folder: Path, frames: Iterable[Frame], facts: dict[str, Any]) -> None:

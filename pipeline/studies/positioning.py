@@ -19,7 +19,7 @@ from pipeline.metrics.estimates import grouped_median, grouped_rate
 from pipeline.onboard.alerts import NO_RUNWAY, PATH_ALERTS, WRONG_RUNWAY, Limits, path_alerts
 from pipeline.onboard.chain import Approach, Briefing, Calibration, corner_errors_px
 from pipeline.onboard.detections import RUNWAY
-from pipeline.store.frames import Frame, Object
+from pipeline.store.frames import Frame, approached_runway
 from pipeline.store.results import Estimate, Row, rows
 from pipeline.studies.scoring import Seen, groups_of, matches_of
 
@@ -35,17 +35,6 @@ def true_state(frame: Frame) -> Floats:
     assert frame.path
     forward, left, up = positions_from_paths(np.array([frame.path]))[0]
     return np.array([-forward, -left, up, *frame.path[3:]])
-
-
-def _approached(frame: Frame) -> Object | None:
-    return next(
-        (
-            found
-            for found in frame.objects
-            if found["label"] == "runway" and found.get("runway") == frame.runway
-        ),
-        None,
-    )
 
 
 def _another(designator: str | None) -> str:
@@ -65,7 +54,7 @@ def outcomes(
         for frame, sighting in run:
             assert frame.camera
             assert frame.path
-            target, truth = _approached(frame), true_state(frame)
+            target, truth = approached_runway(frame), true_state(frame)
             length, width = (target.get("size_m") if target else None) or USUAL_SIZE_M
             briefing = Briefing(
                 Camera.from_list(frame.width, frame.height, frame.camera),
@@ -223,3 +212,25 @@ def alert_rows(cone: pd.DataFrame, away: pd.DataFrame, threshold: pd.DataFrame) 
         },
         condition="designator",
     )
+
+
+def under_sabotage(seen: Sequence[Seen], table: pd.DataFrame) -> dict[str, Estimate]:
+    """Errors are over the frames that still get a pose: the ones that a pilot would believe.
+
+    An alert is silently missed if the chain does not say that it has no reliable runway either.
+    """
+    posed, groups = table[np.isfinite(table["lateral_m"])], table["group"].to_numpy()
+    raised, due = (table[[name + end for name in PATH_ALERTS]].to_numpy() for end in ("", "_due"))
+    by_alert = groups[:, None].repeat(len(PATH_ALERTS), 1)
+    is_silent = ~raised & ~table[[NO_RUNWAY]].to_numpy()
+    return {
+        **summary([matches_of(seen, RUNWAY)], groups),
+        "pose_share": grouped_rate(np.isfinite(table["lateral_m"]), groups),
+        **{
+            name.replace("_", "_error_"): grouped_median(posed[name], posed["group"])
+            for name in POSITION
+        },
+        "missed_alerts": grouped_rate(~raised[due], by_alert[due]),
+        "silently_missed_alerts": grouped_rate(is_silent[due], by_alert[due]),
+        "false_alerts": grouped_rate(raised[~due], by_alert[~due]),
+    }

@@ -1,4 +1,4 @@
-"""Climatic diffusion: a U-Net and a ControlNet, with their one sampler. It alone imports diffusers."""
+"""Climatic diffusion: a U-Net, a ControlNet and their sampler. It alone imports diffusers."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -156,7 +156,9 @@ def save_climate(path: Path, climate: Climate) -> None:
 
 def load_climate(path: Path, device: torch.device) -> Climate:
     tensors, configs = read_weights(path)
-    parts = {name: getattr(library, PARTS[name]).from_config(each) for name, each in configs.items()}
+    parts = {
+        name: getattr(library, PARTS[name]).from_config(each) for name, each in configs.items()
+    }
     climate = Climate(**parts)
     climate.load_state_dict(tensors)
     climate.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]

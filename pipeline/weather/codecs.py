@@ -1,4 +1,4 @@
-"""All that differs between the two diffusion backbones: how a picture becomes a latent, and back."""
+"""What differs between the two diffusion backbones: how a picture becomes a latent, and back."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from pipeline.landing.layers import as_tensor
+from pipeline.render.landing.noise import Rng, grey_to_rgb, resized
 from pipeline.store.shards import Pixels
 from pipeline.weather import layer
 from pipeline.weather.scenes import Scene, Scenes, shrunk
@@ -43,11 +44,12 @@ class LayerCodec(nn.Module):
     def decode(self, latents: Tensor, scenes: Scenes) -> Tensor:
         return layer.veiled(latents, scenes)
 
-    def finish(self, latent: Tensor, picture: Pixels, rng: np.random.Generator) -> Pixels:
-        """What has no gradient: the drops. They are as bright as the light allows."""
-        if not (cover := layer.scattered(latent, *picture.shape[:2], rng)).any():
+    def finish(self, latent: Tensor, picture: Pixels, scene: Scene, rng: Rng) -> Pixels:
+        """What has no gradient: the drops. None fall inside the cockpit."""
+        if not (cover := layer.scattered(latent, len(picture), picture.shape[1], rng)).any():
             return picture
-        levels = cv2.cvtColor(cv2.convertScaleAbs(cover, alpha=255), cv2.COLOR_GRAY2RGB)
+        cover *= resized(scene.range_m.clip(1, 2) - 1, cover.shape)
+        levels = grey_to_rgb(cv2.convertScaleAbs(cover, alpha=255))
         return np.asarray(
             cv2.add(picture, cv2.multiply(cv2.bitwise_not(picture), levels, scale=1 / 255))
         )
@@ -81,5 +83,5 @@ class VaeCodec(nn.Module):
         pictures = self.vae.decode(latents / self.vae.config.scaling_factor).sample / 2 + 0.5
         return F.interpolate(pictures, scenes.clear.shape[2:], mode="bilinear")
 
-    def finish(self, latent: Tensor, picture: Pixels, rng: np.random.Generator) -> Pixels:
+    def finish(self, latent: Tensor, picture: Pixels, scene: Scene, rng: Rng) -> Pixels:
         return picture

@@ -12,6 +12,7 @@ from pipeline.geometry.cone import positions_from_paths
 from pipeline.geometry.earth import Floats
 from pipeline.geometry.projection import camera_from_enu
 from pipeline.geometry.quads import box_outline, corners_of
+from pipeline.render.landing.noise import resized
 from pipeline.render.landing.scenery import SKY_RANGE_M
 from pipeline.store.frames import Frame, decode_depth, decode_picture
 from pipeline.store.shards import Pixels
@@ -57,7 +58,7 @@ def _plane_from_runway(frame: Frame, camera: Camera) -> Floats | None:
 
 def _fitted_to_ground(relative: Floats, nearness: Floats, frame: Frame) -> Floats:
     """A depth model knows shapes and the plane knows metres; they meet on the runway's rows."""
-    relative = cv2.resize(relative.astype(np.float32), nearness.shape[::-1])
+    relative = resized(relative.astype(np.float32), nearness.shape)
     lowest = max((found["box"][3] for found in frame.objects), default=frame.height)
     rows = slice(math.ceil(lowest / frame.height * len(nearness)))
     is_ground = nearness[rows] > 0

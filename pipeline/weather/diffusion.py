@@ -1,6 +1,5 @@
 """Training climatic diffusion, on either backbone; then further, under the distillation loss."""
 
-from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import numpy as np
@@ -9,13 +8,13 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from pipeline.landing.layers import as_tensor
-from pipeline.landing.optimiser import Optimiser, Schedule
 from pipeline.landing.samples import Rng
+from pipeline.recognition.optimiser import Optimiser, Schedule
 from pipeline.recognition.precision import mixed_precision
 from pipeline.store.work import progress
 from pipeline.weather.climate import Climate
 from pipeline.weather.examples import CROP_PX
-from pipeline.weather.lessons import Lesson, Pairs, lessons
+from pipeline.weather.lessons import Pairs, lessons
 from pipeline.weather.pix2pix import Generator, as_clue
 from pipeline.weather.scenes import Scenes
 from pipeline.weather.wording import Embedded

@@ -1,6 +1,6 @@
 """Training the generator that takes weather off a frame."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -14,10 +14,10 @@ from pipeline.landing.bank import Bank
 from pipeline.landing.detector import Detector
 from pipeline.landing.layers import as_tensor
 from pipeline.landing.losses import detection_loss
-from pipeline.landing.optimiser import Optimiser, Schedule
 from pipeline.landing.rustan import differentiable_cut
 from pipeline.landing.samples import Rng, Scene, as_targets
 from pipeline.onboard.windows import WINDOW_PX
+from pipeline.recognition.optimiser import Optimiser, Schedule
 from pipeline.recognition.precision import mixed_precision
 from pipeline.store.params import NonNegative
 from pipeline.store.work import progress

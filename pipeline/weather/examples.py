@@ -9,9 +9,9 @@ import numpy as np
 from pipeline.geometry.earth import Floats
 from pipeline.geometry.warps import affine, bounds, centres, warped
 from pipeline.landing.bank import Bank, Labels
-from pipeline.landing.optimiser import shuffled_forever
 from pipeline.landing.samples import Rng
 from pipeline.onboard.detections import RUNWAY
+from pipeline.recognition.optimiser import shuffled_forever
 from pipeline.store.frames import decode_picture
 from pipeline.store.shards import Pixels
 from pipeline.store.work import thread_map

@@ -20,25 +20,29 @@ SIDE, CHANNELS = 24, 8
 EXTINCTION, AIRLIGHT, GLOOM = slice(0, 1), slice(1, 4), slice(4, 5)
 AIR, SHAPE, COVER, PEAK = slice(0, 5), 5, 6, 7
 # Each channel is scaled to a spread of about 1, which diffusion expects.
-USUAL_VISIBILITY_M, BRIGHTNESS_SCALE, TINT_SCALE = 3000.0, 0.25, 0.08
+USUAL_VISIBILITY_M, EXPOSURE_SCALE, TINT_SCALE, GLOOM_SCALE = 3000.0, 0.4, 0.08, 0.25
 COVER_SCALE, SHAPE_SCALE = 0.04, 6.0
 FIT_PX, FIT_CELLS, FIT_STEPS = (64, 40), (6, 8), 80
 DROP_WIDTH_PX = 640
 MIN_DROP_COVER, MIN_SHAPE, MIN_COVER = 0.045, 0.07, 2e-4
 # Far drops are many, small and faint: each class's count, size and brightness.
-DROP_CLASSES = ((18, 0.6, 0.45), (5, 1.0, 0.75), (1, 1.4, 1.1))
+DROP_CLASSES = ((18, 0.5, 0.5), (5, 0.85, 0.85), (1, 1.25, 1.2))
 MAX_DROPS = 4000
 
 
 def extinction_per_m(layers: Tensor) -> Tensor:
-    return EXTINCTION_TIMES_VISIBILITY / USUAL_VISIBILITY_M * layers[:, EXTINCTION].clamp(-6, 6).exp()
+    return (
+        EXTINCTION_TIMES_VISIBILITY / USUAL_VISIBILITY_M * layers[:, EXTINCTION].clamp(-6, 6).exp()
+    )
 
 
-def airlight(layers: Tensor) -> Tensor:
-    """As a share of the skylight."""
+def airlight(layers: Tensor, skylight: Tensor) -> Tensor:
+    """A multiple of the skylight where that is dark; it nears white only slowly, as in a camera."""
     brightness, warmth, green = layers[:, AIRLIGHT].split(1, 1)
     tint = torch.cat([warmth - green / 4, green / 2, -warmth - green / 4], 1)
-    return (BRIGHTNESS_SCALE * (brightness - 0.5) + TINT_SCALE * tint).exp()
+    grey = skylight.mean(1, keepdim=True)
+    level = 1 - (1 - grey.clamp(max=0.9)) ** (EXPOSURE_SCALE * (brightness - 0.5)).exp()
+    return level * skylight / grey * (TINT_SCALE * tint).exp()
 
 
 def veiled(layers: Tensor, scenes: Scenes) -> Tensor:
@@ -49,8 +53,8 @@ def veiled(layers: Tensor, scenes: Scenes) -> Tensor:
 
     optical_depth = enlarged(extinction_per_m(layers), scenes.path_m) * scenes.path_m
     through = enlarged((-optical_depth).exp(), scenes.clear)
-    air = (airlight(layers) * scenes.skylight).contiguous(memory_format=torch.channels_last)
-    lit = (BRIGHTNESS_SCALE * (layers[:, GLOOM].mean((2, 3), keepdim=True) - 0.7)).exp()
+    air = airlight(layers, scenes.skylight).contiguous(memory_format=torch.channels_last)
+    lit = (GLOOM_SCALE * (layers[:, GLOOM].mean((2, 3), keepdim=True) - 0.7)).exp()
     return enlarged(air, scenes.clear).lerp(lit * scenes.clear, through)
 
 
@@ -98,7 +102,7 @@ def no_drops() -> Tensor:
 
 
 def measure_drops(air: Tensor, scene: Scene, degraded: Pixels) -> Tensor:
-    """From what the air leaves unexplained. Scattered copies of a shape share its autocorrelation."""
+    """From what the air leaves unexplained. Copies of a shape share its autocorrelation."""
     height, width = degraded.shape[:2]
     size = DROP_WIDTH_PX, max(SIDE, round(height * DROP_WIDTH_PX / width))
     scenes = Scenes.of([Scene(shrunk(scene.clear, size), scene.range_m)], air.device)
@@ -130,11 +134,15 @@ def scattered(layer: Tensor, height: int, width: int, rng: np.random.Generator) 
         side = 2 * round(size * SIDE / 2 * width / DROP_WIDTH_PX) + 1
         sprite = cv2.resize(core, (side, side), interpolation=cv2.INTER_CUBIC)
         sprites.append(brightness * peak * ((sprite - MIN_SHAPE) / 0.6).clip(0, 1))
-    ink = sum(count * sprite.sum() for (count, _, _), sprite in zip(DROP_CLASSES, sprites, strict=True))
+    ink = sum(
+        count * sprite.sum() for (count, _, _), sprite in zip(DROP_CLASSES, sprites, strict=True)
+    )
     lots = min(cover * height * width / max(ink, 1e-3), MAX_DROPS / DROP_CLASSES[0][0])
     for (count, _, _), sprite in zip(DROP_CLASSES, sprites, strict=True):
         rows, columns = np.nonzero(sprite)
-        tops, lefts = (rng.integers(side, size=(round(count * lots), 1)) for side in (height, width))
+        tops, lefts = (
+            rng.integers(side, size=(round(count * lots), 1)) for side in (height, width)
+        )
         places = (tops + rows) % height * width + (lefts + columns) % width
         np.add.at(canvas, places.ravel(), np.tile(sprite[rows, columns], len(tops)))
     return canvas.reshape(height, width).clip(max=0.9)

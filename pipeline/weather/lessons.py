@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 
 from pipeline.landing.bank import Bank
-from pipeline.landing.optimiser import shuffled_forever
 from pipeline.landing.samples import Rng
+from pipeline.recognition.optimiser import shuffled_forever
 from pipeline.store.errors import InputError
 from pipeline.store.frames import Frame, decode_depth, decode_picture, encode_depth
 from pipeline.store.shards import Pixels

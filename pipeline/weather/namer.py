@@ -7,8 +7,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from pipeline.landing.layers import as_tensor, plain_cnn
-from pipeline.landing.optimiser import Optimiser, Schedule
 from pipeline.landing.samples import Rng
+from pipeline.recognition.optimiser import Optimiser, Schedule
 from pipeline.recognition.precision import mixed_precision
 from pipeline.render.landing.weather import KINDS
 from pipeline.store.work import progress
@@ -31,7 +31,8 @@ class Namer(nn.Module):
             plain_cnn([(32, 1), (48, 2), (64, 2)], channels) for channels in (5, 10)
         )
         self.heads = nn.ModuleList(
-            nn.Sequential(nn.Linear(128, 96), nn.ReLU(), nn.Linear(96, len(KINDS))) for _ in range(2)
+            nn.Sequential(nn.Linear(128, 96), nn.ReLU(), nn.Linear(96, len(KINDS)))
+            for _ in range(2)
         )
 
     def forward(self, degraded: Tensor, clear: Tensor) -> Tensor:
@@ -43,7 +44,10 @@ class Namer(nn.Module):
 
         left = max(0, degraded.shape[3] - STRIP_PX) // 2
         grey = degraded[:, :, :, left : left + STRIP_PX].mean(1, keepdim=True)
-        detail, own = 16 * (grey - F.avg_pool2d(grey, 5, 1, 2, count_include_pad=False)), colours(degraded)
+        detail, own = (
+            16 * (grey - F.avg_pool2d(grey, 5, 1, 2, count_include_pad=False)),
+            colours(degraded),
+        )
         views = own, torch.cat([own, 2 * (own - colours(clear))], 1)
         with mixed_precision(degraded.device):
             drops = self.fine(detail.tanh())

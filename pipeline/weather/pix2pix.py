@@ -18,7 +18,7 @@ SURE_LOG_ODDS = 2.0
 
 
 class Change(NamedTuple):
-    """What to do to a picture: a gain and an offset for each block, and brightness for each pixel."""
+    """A gain and an offset for each block of a picture, and brightness for each pixel."""
 
     gain: Tensor
     offset: Tensor
@@ -115,7 +115,7 @@ class Generator(nn.Module):
         return self.change(images, clue)[0].applied(images)
 
     def forward(self, images: Tensor) -> Tensor:
-        """On board: cleared bytes (n, height, width, 3), the very same where there is no weather."""
+        """On board: cleared bytes (n, height, width, 3), the very same if there is no weather."""
         change, log_odds = self.change(images)
         share = (log_odds / SURE_LOG_ODDS).clamp(0, 1).view(-1, 1, 1, 1)
         return as_pixels(change.applied(images, share))

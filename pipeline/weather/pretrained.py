@@ -8,6 +8,7 @@ from typing import Any
 import torch
 import transformers
 from torch import Tensor
+from torch.nn import functional as F
 
 from pipeline.geometry.earth import Floats
 from pipeline.store.errors import InputError
@@ -19,6 +20,7 @@ library: Any = transformers
 library.logging.set_verbosity_error()
 library.logging.disable_progress_bar()
 MAX_TOKENS = 24
+POOLING_HEADS = 64  # The ControlNet splits a word among this many, whatever its width.
 UNTRAINED = "untrained"
 
 
@@ -45,7 +47,9 @@ def _untrained() -> tuple[Any, Any]:
         num_attention_heads=2,
         intermediate_size=32,
     )
-    return library.BertTokenizer({word: n for n, word in enumerate(words)}), library.BertModel(config)
+    return library.BertTokenizer({word: n for n, word in enumerate(words)}), library.BertModel(
+        config
+    )
 
 
 def text_encoder(name: str, *, is_stable_diffusion: bool) -> tuple[Any, Any]:
@@ -81,7 +85,8 @@ def encoded(texts: Sequence[str], tokenizer: Any, model: Any) -> Tensor:
             parts.append(model.eval()(tokens["input_ids"])[0])
         else:
             parts.append(model.eval()(**tokens)[0] * tokens["attention_mask"][..., None])
-    return torch.cat(parts).half()
+    words = torch.cat(parts).half()
+    return words if is_clip else F.pad(words, (0, -words.shape[2] % POOLING_HEADS))
 
 
 def depth_model(name: str, device: torch.device) -> DepthModel:

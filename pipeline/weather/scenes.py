@@ -34,7 +34,9 @@ class Scene(NamedTuple):
         """The colour that weather would take on here: mostly the horizon's brightness."""
         small = self.resized(SURVEY_PX)
         is_far = small.range_m >= 0.9 * np.quantile(small.range_m, 0.97)
-        beside_ground = cv2.dilate(np.uint8(~is_far), np.ones((2 * HORIZON_BAND + 1, 1))) > 0
+        beside_ground = (
+            cv2.dilate((~is_far).astype(np.uint8), np.ones((2 * HORIZON_BAND + 1, 1))) > 0
+        )
         band = is_far & beside_ground
         horizon = small.clear[band if band.any() else is_far].mean(0, np.float32)
         return (0.8 * horizon.mean() + 0.2 * horizon + 2) / 255

@@ -11,8 +11,8 @@ import torch
 from torch import Tensor
 
 from pipeline.landing.layers import as_pixels, as_tensor
-from pipeline.render.landing.optics import NOISE_MARGIN_PX, draw_optics, expose
-from pipeline.store.frames import Frame, decode_picture
+from pipeline.render.landing.optics import photographed
+from pipeline.store.frames import Frame, decode_picture, without_weather
 from pipeline.weather.climate import Climate
 from pipeline.weather.codecs import LayerCodec
 from pipeline.weather.depth import DepthModel, ranges_of
@@ -35,19 +35,6 @@ class Synthesized(NamedTuple):
     frame: Frame
     """With its prompt as `subset`."""
     clues: Tensor
-
-
-def without_weather(frame: Frame) -> Frame:
-    return replace(frame, image=frame.clear_image or frame.image, clear_image=None)
-
-
-def _photographed(picture: np.ndarray, rng: np.random.Generator) -> bytes:
-    """Weather hides the clear frame's grain along with its detail; a camera would add its own."""
-    camera = draw_optics(1, False, rng)
-    optics = replace(
-        draw_optics(0, False, rng), noise_std=camera.noise_std, jpeg_quality=camera.jpeg_quality
-    )
-    return expose(picture, optics, rng.integers(NOISE_MARGIN_PX, size=2))
 
 
 @torch.no_grad()
@@ -81,7 +68,7 @@ def synthesize(
             named = read_prompt(text := prompts.texts[order.prompt])
             frame = replace(
                 order.frame,
-                image=_photographed(codec.finish(latent, picture.cpu().numpy(), rng), rng),
+                image=photographed(codec.finish(latent, picture.cpu().numpy(), scene, rng), rng),
                 clear_image=order.frame.image,
                 subset=text,
                 weather="+".join(kind for kind, _ in named),

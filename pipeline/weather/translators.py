@@ -1,5 +1,7 @@
 """Table III's baselines, which add weather without diffusion: Pix2Pix and CycleGAN."""
 
+import zlib
+from dataclasses import replace
 from itertools import islice
 from typing import Literal
 
@@ -8,11 +10,16 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from pipeline.landing.layers import as_tensor
-from pipeline.landing.optimiser import Optimiser, Schedule
+from pipeline.landing.layers import as_pixels, as_tensor
 from pipeline.landing.samples import Rng
+from pipeline.onboard.clearing import in_whole_strides
+from pipeline.recognition.classifier import device_of
+from pipeline.recognition.optimiser import Optimiser, Schedule
 from pipeline.recognition.precision import mixed_precision
+from pipeline.render.landing.optics import photographed
 from pipeline.render.landing.weather import KINDS
+from pipeline.store.frames import Frame, decode_picture
+from pipeline.store.shards import Pixels
 from pipeline.store.work import progress
 from pipeline.weather.examples import examples, stacked
 from pipeline.weather.lessons import Pairs
@@ -64,3 +71,17 @@ def train_translator(
                 misfit += F.l1_loss(adder.translate(removed, clues), degraded)
         optimiser.step(misfit + GAN_WEIGHTS[chosen.method] * torch.stack(gan).sum())
     adder.eval()
+
+
+@torch.no_grad()
+def translated(adder: Generator, frame: Frame, weather: tuple[str, Grade]) -> Frame:
+    """The frame's clear twin in that weather, through the same camera as diffusion's frames."""
+    device, clear = device_of(adder), frame.clear_image or frame.image
+
+    def add(pictures: Pixels) -> np.ndarray:
+        made = adder.translate(as_tensor(pictures, device), labels_as_clues([weather], device))
+        return as_pixels(made).cpu().numpy()
+
+    rng = np.random.default_rng(zlib.crc32(frame.id.encode()))
+    picture = in_whole_strides(add, decode_picture(clear))
+    return replace(frame, image=photographed(picture, rng), clear_image=clear)

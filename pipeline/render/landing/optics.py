@@ -1,6 +1,6 @@
 """What a camera does to the light that reaches it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import cv2
@@ -79,3 +79,12 @@ def expose(picture: Picture, optics: Optics, noise_offset: Picture) -> bytes:
     return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, optics.jpeg_quality])[
         1
     ].tobytes()
+
+
+def photographed(picture: Picture, rng: Rng) -> bytes:
+    """Grain and compression alone, for a frame whose own grain some later weather has hidden."""
+    camera = draw_optics(1, False, rng)
+    optics = replace(
+        draw_optics(0, False, rng), noise_std=camera.noise_std, jpeg_quality=camera.jpeg_quality
+    )
+    return expose(picture, optics, rng.integers(NOISE_MARGIN_PX, size=2))

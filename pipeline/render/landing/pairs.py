@@ -67,8 +67,8 @@ def render_pairs(pairing: Pairing, split: Split, tiles_folder: Path) -> Iterator
     count = pairing.train_frames if split == "train" else pairing.test_frames
     prefix = "W" if split == "train" else split[0].upper()
     parts = TRAINING if split == "train" else TESTING
-    if split == "validation":  # It only sets a threshold.
-        parts = {"final": parts["final"]}
+    if split == "validation":  # For a threshold, and as the reference for synthesized weather.
+        parts = {name: parts[name] for name in ("final", "natural")}
     for number, (name, part) in enumerate(parts.items()):
         camera = pairing.camera
         if split == "train" and name != "final":

@@ -41,7 +41,7 @@ class Conditions(Settings):
     min_visibility: NonNegative = 1
     """Weather is thinned until visibility is this many times the distance to the threshold."""
     visibility: tuple[Positive, Positive] | None = None
-    """In place of that: the range of such multiples that weather of any strength is made to have."""
+    """In place of that: the range of such multiples that any weather is made to have."""
     cockpit: Share = 0.5
     camera_effects: Share = 1
 

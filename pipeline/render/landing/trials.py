@@ -85,42 +85,52 @@ def _still_poses(runways: Runways, trials: Trials, split: Split) -> pd.DataFrame
         parts |= {
             f"roll {angle:g}": final.assign(roll_deg=sides * angle) for angle in trials.angles_deg
         }
-        parts["threshold"] = sampled_poses(runways, trials.camera, THRESHOLD, trials.sweep_frames, 2)
+        parts["threshold"] = sampled_poses(
+            runways, trials.camera, THRESHOLD, trials.sweep_frames, 2
+        )
     else:
         parts["roll"] = final.assign(
             roll_deg=sides * np.resize(np.repeat(trials.angles_deg, 2), len(final))
         )
-    parts["away"] = sampled_poses(runways, trials.camera, AWAY, math.ceil(trials.cone_frames / 6), 3)
+    parts["away"] = sampled_poses(
+        runways, trials.camera, AWAY, math.ceil(trials.cone_frames / 6), 3
+    )
     table = pd.concat(part.assign(subset=name) for name, part in parts.items())
     return table.sort_values(["airport", "runway"], kind="stable", ignore_index=True)
+
+
+def _rendered(scenario: Scenario, trials: Trials, split: Split, tiles: Path) -> Iterator[Frame]:
+    conditions = Conditions(**trials.model_dump(include=set(Conditions.model_fields)))
+    frames = render(scenario, conditions, tiles, trials.seed)
+    for frame, subset in zip(frames, scenario.frames["subset"], strict=True):
+        yield replace(
+            frame,
+            id=f"{subset} {frame.id}",
+            subset=subset,
+            split=split,
+            clear_image=None,
+            depth=None,
+        )
+
+
+def render_flights(trials: Trials, tiles_folder: Path) -> Iterator[Frame]:
+    """Whole approaches at test airports."""
+    if trials.flights:
+        runways = held_out_airports("T", trials.airports, trials.seed)
+        names = ["/".join(runways.keys[rows[0]]) for rows in runways.by_airport.values()]
+        flown = plan(
+            runways, Poses(airports=names[: trials.flights], approach=FLIGHT, camera=trials.camera)
+        )
+        scenario = replace(flown, frames=flown.frames.assign(subset="flight"))
+        yield from _rendered(scenario, trials, "test", tiles_folder)
 
 
 def render_trials(trials: Trials, split: Split, tiles_folder: Path) -> Iterator[Frame]:
     """`subset` names each frame's trial. A sweep shows the same moments at every true roll."""
     runways = held_out_airports(split[0].upper(), trials.airports, trials.seed)
-    scenarios = [
-        Scenario(
-            _still_poses(runways, trials, split), runways, Poses(per_runway=1, camera=trials.camera)
-        )
-    ]
-    if split == "test" and trials.flights:
-        names = ["/".join(runways.keys[rows[0]]) for rows in runways.by_airport.values()]
-        flown = plan(
-            runways, Poses(airports=names[: trials.flights], approach=FLIGHT, camera=trials.camera)
-        )
-        scenarios.append(replace(flown, frames=flown.frames.assign(subset="flight")))
-    conditions = Conditions(**trials.model_dump(include=set(Conditions.model_fields)))
-    for scenario in scenarios:
-        for frame, subset in zip(
-            render(scenario, conditions, tiles_folder, trials.seed),
-            scenario.frames["subset"],
-            strict=True,
-        ):
-            yield replace(
-                frame,
-                id=f"{subset} {frame.id}",
-                subset=subset,
-                split=split,
-                clear_image=None,
-                depth=None,
-            )
+    stills = Scenario(
+        _still_poses(runways, trials, split), runways, Poses(per_runway=1, camera=trials.camera)
+    )
+    yield from _rendered(stills, trials, split, tiles_folder)
+    if split == "test":
+        yield from render_flights(trials, tiles_folder)

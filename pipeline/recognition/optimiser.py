@@ -1,4 +1,4 @@
-"""The update rule of every landing network: Muon for convolutions, AdamW for the rest."""
+"""An update rule for short training: Muon for convolutions, AdamW for the rest."""
 
 from collections.abc import Iterator
 from typing import Annotated, Literal
@@ -8,7 +8,7 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from pipeline.landing.layers import keep_freed_memory
+from pipeline.recognition.precision import keep_freed_memory
 from pipeline.store.errors import InputError
 from pipeline.store.params import Count, Positive, Settings, Whole
 
