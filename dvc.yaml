@@ -4,24 +4,25 @@
 stages:
   # Runs first, on any edit. Its output changes only with a library's version.
   check:
-    cmd: python -m pipeline.stages.check
-    deps: [constraints.txt, pipeline]
+    cmd: python -m pipeline.stages check
+    deps: [constraints.txt, pipeline, plugins]
     params:
       - params.yaml:
     outs: [
-      data/check.json,
+      data/check.json, data/plugins,
       # So that the folders which stages gather exist when a lane is switched off.
       data/ingest/.keep, data/split/.keep, data/attack/.keep, data/frames/.keep,
       reports/evaluate/.keep, reports/ensemble/.keep, reports/transfer/.keep,
       reports/adaptive/.keep, reports/detect/.keep, reports/assess/.keep, reports/combine/.keep,
       reports/evade/.keep, models/train/.keep, models/defend/.keep, models/curve/.keep,
       models/sim2real/.keep, models/ablation/.keep, models/translator/.keep,
+      models/guarded/.keep, reports/own_classifier/.keep, reports/own_detector/.keep,
     ]
 
   generate:
     foreach: ${generate}
     do:
-      cmd: python -m pipeline.stages.generate ${key}
+      cmd: python -m pipeline.stages generate ${key}
       deps: [
         pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
         pipeline/stages/generate.py,
@@ -35,7 +36,7 @@ stages:
   download:
     foreach: ${download}
     do:
-      cmd: python -m pipeline.stages.download ${key}
+      cmd: python -m pipeline.stages download ${key}
       deps: [
         pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
         pipeline/stages/download.py,
@@ -48,7 +49,7 @@ stages:
   ingest:
     foreach: ${ingest}
     do:
-      cmd: python -m pipeline.stages.ingest ${key}
+      cmd: python -m pipeline.stages ingest ${key}
       deps: [
         pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
         pipeline/stages/ingest.py,
@@ -60,7 +61,7 @@ stages:
 
   split:
     matrix: {dataset: "${ingest}", seed: "${seeds}"}
-    cmd: python -m pipeline.stages.split ${item.dataset} ${item.seed}
+    cmd: python -m pipeline.stages split ${item.dataset} ${item.seed}
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/split.py,
@@ -73,7 +74,7 @@ stages:
   pretrained:
     foreach: ${train}
     do:
-      cmd: python -m pipeline.stages.pretrained ${key}
+      cmd: python -m pipeline.stages pretrained ${key}
       deps: [
         pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
         pipeline/stages/pretrained.py,
@@ -85,12 +86,14 @@ stages:
 
   train:
     matrix: {dataset: "${ingest}", seed: "${seeds}", model: "${train}"}
-    cmd: python -m pipeline.stages.train ${item.dataset} ${item.seed} ${item.model}
+    cmd: python -m pipeline.stages train ${item.dataset} ${item.seed} ${item.model}
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/train.py, pipeline/stages/pretrained.py, pipeline/stages/study.py,
-      pipeline/defenses/__init__.py, pipeline/defenses/ensemble.py, pipeline/recognition,
-      pipeline/store,
+      pipeline/defenses/__init__.py, pipeline/defenses/ensemble.py,
+      pipeline/recognition/__init__.py, pipeline/recognition/classifier.py,
+      pipeline/recognition/precision.py, pipeline/recognition/training.py,
+      pipeline/recognition/zoo.py, pipeline/store,
       data/check.json, "data/ingest/${item.dataset}",
       "data/split/${item.dataset}/${item.seed}.parquet",
       "models/pretrained/${item.model}.safetensors",
@@ -100,7 +103,7 @@ stages:
 
   evaluate:
     matrix: {dataset: "${ingest}", seed: "${seeds}"}
-    cmd: python -m pipeline.stages.evaluate ${item.dataset} ${item.seed}
+    cmd: python -m pipeline.stages evaluate ${item.dataset} ${item.seed}
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/evaluate.py, pipeline/stages/study.py,
@@ -116,7 +119,7 @@ stages:
 
   attack:
     matrix: {dataset: "${ingest}", seed: "${seeds}", victim: "${victims}", attack: "${attack}"}
-    cmd: python -m pipeline.stages.attack ${item.dataset} ${item.seed} ${item.victim} ${item.attack}
+    cmd: python -m pipeline.stages attack ${item.dataset} ${item.seed} ${item.victim} ${item.attack}
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/attack.py, pipeline/stages/study.py,
@@ -126,13 +129,14 @@ stages:
       data/check.json, "data/ingest/${item.dataset}",
       "data/split/${item.dataset}/${item.seed}.parquet",
       "models/train/${item.dataset}/${item.seed}/${item.victim}.safetensors",
+      "data/plugins/attack.${item.attack}",
     ]
     params: [device, "attack.${item.attack}"]
     outs: ["data/attack/${item.dataset}/${item.seed}/${item.victim}/${item.attack}"]
 
   ensemble:
     matrix: {dataset: "${ingest}", seed: "${seeds}"}
-    cmd: python -m pipeline.stages.ensemble ${item.dataset} ${item.seed}
+    cmd: python -m pipeline.stages ensemble ${item.dataset} ${item.seed}
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/ensemble.py, pipeline/stages/study.py,
@@ -149,7 +153,7 @@ stages:
 
   transfer:
     matrix: {dataset: "${ingest}", seed: "${seeds}", victim: "${victims}"}
-    cmd: python -m pipeline.stages.transfer ${item.dataset} ${item.seed} ${item.victim}
+    cmd: python -m pipeline.stages transfer ${item.dataset} ${item.seed} ${item.victim}
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/transfer.py, pipeline/stages/attack.py, pipeline/stages/study.py,
@@ -165,7 +169,7 @@ stages:
 
   adaptive:
     matrix: {dataset: "${ingest}", seed: "${seeds}"}
-    cmd: python -m pipeline.stages.adaptive ${item.dataset} ${item.seed}
+    cmd: python -m pipeline.stages adaptive ${item.dataset} ${item.seed}
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/adaptive.py, pipeline/stages/assess.py, pipeline/stages/attack.py,
@@ -182,11 +186,16 @@ stages:
 
   detect:
     matrix: {dataset: "${ingest}", seed: "${seeds}"}
-    cmd: python -m pipeline.stages.detect ${item.dataset} ${item.seed}
+    cmd: python -m pipeline.stages detect ${item.dataset} ${item.seed}
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/detect.py, pipeline/stages/study.py,
-      pipeline/attacks, pipeline/defenses, pipeline/metrics, pipeline/recognition, pipeline/store,
+      pipeline/attacks, pipeline/defenses/__init__.py, pipeline/defenses/detector.py,
+      pipeline/defenses/ensemble.py, pipeline/defenses/layer_scores.py,
+      pipeline/defenses/regression.py, pipeline/defenses/signals.py, pipeline/defenses/trials.py,
+      pipeline/metrics, pipeline/recognition/__init__.py, pipeline/recognition/classifier.py,
+      pipeline/recognition/features.py, pipeline/recognition/precision.py,
+      pipeline/recognition/zoo.py, pipeline/store,
       data/check.json, "data/ingest/${item.dataset}",
       "data/split/${item.dataset}/${item.seed}.parquet",
       "models/train/${item.dataset}/${item.seed}",
@@ -199,7 +208,7 @@ stages:
 
   defend:
     matrix: {dataset: "${ingest}", seed: "${seeds}", defense: "${defend}"}
-    cmd: python -m pipeline.stages.defend ${item.dataset} ${item.seed} ${item.defense}
+    cmd: python -m pipeline.stages defend ${item.dataset} ${item.seed} ${item.defense}
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/defend.py, pipeline/stages/study.py,
@@ -215,7 +224,7 @@ stages:
 
   assess:
     matrix: {dataset: "${ingest}", seed: "${seeds}", defense: "${defend}"}
-    cmd: python -m pipeline.stages.assess ${item.dataset} ${item.seed} ${item.defense}
+    cmd: python -m pipeline.stages assess ${item.dataset} ${item.seed} ${item.defense}
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/assess.py, pipeline/stages/attack.py, pipeline/stages/study.py,
@@ -233,7 +242,7 @@ stages:
 
   combine:
     matrix: {dataset: "${ingest}", seed: "${seeds}", defense: "${combine}"}
-    cmd: python -m pipeline.stages.combine ${item.dataset} ${item.seed} ${item.defense}
+    cmd: python -m pipeline.stages combine ${item.dataset} ${item.seed} ${item.defense}
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/combine.py, pipeline/stages/assess.py, pipeline/stages/attack.py,
@@ -244,30 +253,32 @@ stages:
       data/check.json, "data/ingest/${item.dataset}",
       "data/split/${item.dataset}/${item.seed}.parquet",
       "models/train/${item.dataset}/${item.seed}", models/defend,
-      "data/attack/${item.dataset}/${item.seed}",
+      "data/attack/${item.dataset}/${item.seed}", "data/plugins/combine.${item.defense}",
     ]
     params: [device, defend, "combine.${item.defense}", victims, attack, adaptive, assess]
     outs: ["reports/combine/${item.dataset}/${item.seed}/${item.defense}"]
 
   evade:
     matrix: {dataset: "${ingest}", seed: "${seeds}"}
-    cmd: python -m pipeline.stages.evade ${item.dataset} ${item.seed}
+    cmd: python -m pipeline.stages evade ${item.dataset} ${item.seed}
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/evade.py, pipeline/stages/assess.py, pipeline/stages/attack.py,
       pipeline/stages/detect.py, pipeline/stages/study.py, pipeline/stages/transfer.py,
-      pipeline/attacks, pipeline/defenses, pipeline/metrics, pipeline/recognition, pipeline/store,
+      pipeline/attacks, pipeline/defenses, pipeline/metrics, pipeline/recognition/__init__.py,
+      pipeline/recognition/classifier.py, pipeline/recognition/features.py,
+      pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/store,
       data/check.json, "data/ingest/${item.dataset}",
       "data/split/${item.dataset}/${item.seed}.parquet",
       "models/train/${item.dataset}/${item.seed}",
       "models/detect/${item.dataset}/${item.seed}.safetensors",
-      "data/attack/${item.dataset}/${item.seed}",
+      "data/attack/${item.dataset}/${item.seed}", data/plugins/evade,
     ]
     params: [device, ensemble, victims, attack, detect, assess, evade]
     outs: ["reports/evade/${item.dataset}/${item.seed}"]
 
   timing:
-    cmd: python -m pipeline.stages.timing
+    cmd: python -m pipeline.stages timing
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/timing.py, pipeline/stages/assess.py, pipeline/stages/attack.py,
@@ -275,15 +286,58 @@ stages:
       pipeline/attacks, pipeline/defenses/__init__.py, pipeline/defenses/ensemble.py,
       pipeline/metrics, pipeline/recognition/__init__.py, pipeline/recognition/classifier.py,
       pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/store,
-      data/check.json, data/ingest, data/split, models/train, models/defend,
+      data/check.json, data/ingest, data/split, models/train, models/defend, data/plugins,
     ]
     params: [device, ingest, seeds, victims, ensemble, defend, combine]
     outs: [reports/timing]
 
+  guarded:
+    foreach: ${ingest}
+    do:
+      cmd: python -m pipeline.stages guarded ${key}
+      deps: [
+        pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+        pipeline/stages/guarded.py, pipeline/stages/deployed.py, pipeline/stages/detect.py,
+        pipeline/stages/study.py,
+        pipeline/attacks, pipeline/defenses, pipeline/deploy/__init__.py,
+        pipeline/deploy/onnx_files.py, pipeline/geometry, pipeline/landing/__init__.py,
+        pipeline/landing/layers.py, pipeline/metrics, pipeline/onboard,
+        pipeline/recognition/__init__.py, pipeline/recognition/classifier.py,
+        pipeline/recognition/features.py, pipeline/recognition/precision.py,
+        pipeline/recognition/zoo.py, pipeline/store,
+        data/check.json, "data/ingest/${key}", "data/split/${key}/${seeds[0]}.parquet",
+        "models/train/${key}/${seeds[0]}", "models/detect/${key}/${seeds[0]}.safetensors",
+        "data/attack/${key}/${seeds[0]}", models/defend, reports/combine,
+      ]
+      params: [device, seeds, victims, attack, ensemble, defend, bundle]
+      outs: ["models/guarded/${key}"]
+
+  own_classifier:
+    foreach: ${own_classifier}
+    do:
+      cmd: python -m pipeline.stages own_classifier ${key}
+      deps: [
+        pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+        pipeline/stages/own_classifier.py, pipeline/stages/assess.py, pipeline/stages/attack.py,
+        pipeline/stages/study.py, pipeline/stages/transfer.py,
+        pipeline/attacks, pipeline/defenses/__init__.py, pipeline/defenses/ensemble.py,
+        pipeline/ingest/__init__.py, pipeline/ingest/archives.py, pipeline/ingest/decode.py,
+        pipeline/ingest/fit.py, pipeline/ingest/layout.py, pipeline/ingest/mstar.py,
+        pipeline/ingest/samples.py, pipeline/ingest/splits.py, pipeline/ingest/survey.py,
+        pipeline/landing/__init__.py, pipeline/landing/yolo.py, pipeline/metrics,
+        pipeline/onboard/__init__.py, pipeline/onboard/runtimes.py,
+        pipeline/recognition/__init__.py, pipeline/recognition/classifier.py,
+        pipeline/recognition/own.py, pipeline/recognition/precision.py, pipeline/recognition/zoo.py,
+        pipeline/store,
+        data/check.json, data/plugins, "${item.path}", "${item.test}",
+      ]
+      params: [device, attack, adaptive, assess, "own_classifier.${key}"]
+      outs: ["reports/own_classifier/${key}"]
+
   airports:
     foreach: ${airports}
     do:
-      cmd: python -m pipeline.stages.airports ${key}
+      cmd: python -m pipeline.stages airports ${key}
       deps: [
         pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
         pipeline/stages/airports.py,
@@ -297,7 +351,7 @@ stages:
   scenario:
     foreach: ${scenario}
     do:
-      cmd: python -m pipeline.stages.scenario ${key}
+      cmd: python -m pipeline.stages scenario ${key}
       deps: [
         pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
         pipeline/stages/scenario.py,
@@ -309,7 +363,7 @@ stages:
       outs: ["data/scenario/${key}.parquet"]
 
   ground:
-    cmd: python -m pipeline.stages.ground
+    cmd: python -m pipeline.stages ground
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/ground.py,
@@ -323,7 +377,7 @@ stages:
   drape:
     foreach: ${drape}
     do:
-      cmd: python -m pipeline.stages.drape ${key}
+      cmd: python -m pipeline.stages drape ${key}
       deps: [
         pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
         pipeline/stages/drape.py, pipeline/stages/ground.py,
@@ -337,7 +391,7 @@ stages:
   render:
     foreach: ${render}
     do:
-      cmd: python -m pipeline.stages.render ${key}
+      cmd: python -m pipeline.stages render ${key}
       deps: [
         pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
         pipeline/stages/render.py, pipeline/stages/split.py,
@@ -351,7 +405,7 @@ stages:
   footage:
     foreach: ${footage}
     do:
-      cmd: python -m pipeline.stages.footage ${key}
+      cmd: python -m pipeline.stages footage ${key}
       deps: [
         pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
         pipeline/stages/footage.py, pipeline/stages/split.py,
@@ -364,7 +418,7 @@ stages:
   flights:
     foreach: ${flights}
     do:
-      cmd: python -m pipeline.stages.flights ${key}
+      cmd: python -m pipeline.stages flights ${key}
       deps: [
         pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
         pipeline/stages/flights.py, pipeline/stages/footage.py, pipeline/stages/split.py,
@@ -376,7 +430,7 @@ stages:
 
   # With no training frames, the stages from here to `strategies` have nothing to do.
   pool:
-    cmd: python -m pipeline.stages.pool
+    cmd: python -m pipeline.stages pool
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/pool.py,
@@ -387,7 +441,7 @@ stages:
     outs: [data/pool/first, data/pool/added]
 
   trials:
-    cmd: python -m pipeline.stages.trials
+    cmd: python -m pipeline.stages trials
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/trials.py, pipeline/stages/landing.py,
@@ -398,7 +452,7 @@ stages:
     outs: [data/trials]
 
   backbone:
-    cmd: python -m pipeline.stages.backbone
+    cmd: python -m pipeline.stages backbone
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/backbone.py, pipeline/stages/landing.py,
@@ -411,7 +465,7 @@ stages:
     outs: [models/backbone]
 
   detector:
-    cmd: python -m pipeline.stages.detector
+    cmd: python -m pipeline.stages detector
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/detector.py, pipeline/stages/landing.py,
@@ -420,14 +474,16 @@ stages:
       pipeline/landing/layers.py, pipeline/landing/losses.py, pipeline/landing/samples.py,
       pipeline/landing/training.py, pipeline/landing/yolo.py, pipeline/metrics,
       pipeline/onboard/__init__.py, pipeline/onboard/detections.py, pipeline/onboard/looks.py,
-      pipeline/onboard/windows.py, pipeline/recognition, pipeline/store,
+      pipeline/onboard/windows.py, pipeline/recognition/__init__.py,
+      pipeline/recognition/classifier.py, pipeline/recognition/optimiser.py,
+      pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/store,
       data/check.json, data/pool/first, models/backbone,
     ]
     params: [device, detector]
     outs: [models/detector]
 
   mix:
-    cmd: python -m pipeline.stages.mix
+    cmd: python -m pipeline.stages mix
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/mix.py, pipeline/stages/landing.py,
@@ -436,14 +492,16 @@ stages:
       pipeline/landing/layers.py, pipeline/landing/losses.py, pipeline/landing/samples.py,
       pipeline/landing/training.py, pipeline/landing/yolo.py, pipeline/metrics,
       pipeline/onboard/__init__.py, pipeline/onboard/detections.py, pipeline/onboard/looks.py,
-      pipeline/onboard/windows.py, pipeline/recognition, pipeline/store,
+      pipeline/onboard/windows.py, pipeline/recognition/__init__.py,
+      pipeline/recognition/classifier.py, pipeline/recognition/optimiser.py,
+      pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/store,
       data/check.json, data/pool/first, data/pool/added, models/detector,
     ]
     params: [device, mix]
     outs: [models/mix]
 
   rustan:
-    cmd: python -m pipeline.stages.rustan
+    cmd: python -m pipeline.stages rustan
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/rustan.py, pipeline/stages/landing.py,
@@ -458,7 +516,7 @@ stages:
     outs: [models/rustan]
 
   refiner:
-    cmd: python -m pipeline.stages.refiner
+    cmd: python -m pipeline.stages refiner
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/refiner.py, pipeline/stages/landing.py,
@@ -474,7 +532,7 @@ stages:
     outs: [models/refiner]
 
   reader:
-    cmd: python -m pipeline.stages.reader
+    cmd: python -m pipeline.stages reader
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/reader.py, pipeline/stages/landing.py,
@@ -490,7 +548,7 @@ stages:
     outs: [models/reader]
 
   pairs:
-    cmd: python -m pipeline.stages.pairs
+    cmd: python -m pipeline.stages pairs
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/pairs.py, pipeline/stages/landing.py,
@@ -502,7 +560,7 @@ stages:
     outs: [data/pairs/train, data/pairs/validation, data/pairs/test]
 
   prompts:
-    cmd: python -m pipeline.stages.prompts
+    cmd: python -m pipeline.stages prompts
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/prompts.py, pipeline/stages/landing.py, pipeline/stages/weather_lane.py,
@@ -515,7 +573,7 @@ stages:
     outs: [models/prompts/captions, models/prompts/asked]
 
   diffusion:
-    cmd: python -m pipeline.stages.diffusion
+    cmd: python -m pipeline.stages diffusion
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/diffusion.py, pipeline/stages/landing.py, pipeline/stages/weather_lane.py,
@@ -536,7 +594,7 @@ stages:
     outs: [models/diffusion]
 
   synthesis:
-    cmd: python -m pipeline.stages.synthesis
+    cmd: python -m pipeline.stages synthesis
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/synthesis.py, pipeline/stages/landing.py, pipeline/stages/pool.py,
@@ -554,7 +612,7 @@ stages:
     outs: [data/synthesis]
 
   distil:
-    cmd: python -m pipeline.stages.distil
+    cmd: python -m pipeline.stages distil
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/distil.py, pipeline/stages/landing.py, pipeline/stages/weather_lane.py,
@@ -573,7 +631,7 @@ stages:
     outs: [models/distil]
 
   calibration:
-    cmd: python -m pipeline.stages.calibration
+    cmd: python -m pipeline.stages calibration
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/calibration.py, pipeline/stages/landing.py, pipeline/stages/networks.py,
@@ -581,12 +639,15 @@ stages:
       pipeline/geometry, pipeline/landing/__init__.py, pipeline/landing/augment.py,
       pipeline/landing/bank.py, pipeline/landing/detector.py, pipeline/landing/layers.py,
       pipeline/landing/reader.py, pipeline/landing/refiner.py, pipeline/landing/rustan.py,
-      pipeline/landing/yolo.py, pipeline/metrics, pipeline/onboard,
-      pipeline/recognition/__init__.py, pipeline/recognition/optimiser.py,
-      pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/render/__init__.py,
-      pipeline/render/landing, pipeline/store, pipeline/studies/__init__.py,
-      pipeline/studies/positioning.py, pipeline/studies/scoring.py, pipeline/weather/__init__.py,
-      pipeline/weather/pix2pix.py,
+      pipeline/landing/yolo.py, pipeline/metrics, pipeline/onboard/__init__.py,
+      pipeline/onboard/alerts.py, pipeline/onboard/chain.py, pipeline/onboard/clearing.py,
+      pipeline/onboard/designators.py, pipeline/onboard/detections.py,
+      pipeline/onboard/levelling.py, pipeline/onboard/looks.py, pipeline/onboard/refinement.py,
+      pipeline/onboard/smoothing.py, pipeline/onboard/windows.py, pipeline/recognition/__init__.py,
+      pipeline/recognition/optimiser.py, pipeline/recognition/precision.py,
+      pipeline/recognition/zoo.py, pipeline/render/__init__.py, pipeline/render/landing,
+      pipeline/store, pipeline/studies/__init__.py, pipeline/studies/positioning.py,
+      pipeline/studies/scoring.py, pipeline/weather/__init__.py, pipeline/weather/pix2pix.py,
       data/check.json, data/pool/first, data/trials, data/frames, models/mix, models/rustan,
       models/refiner, models/reader, models/distil,
     ]
@@ -594,7 +655,7 @@ stages:
     outs: [models/calibration]
 
   stn:
-    cmd: python -m pipeline.stages.stn
+    cmd: python -m pipeline.stages stn
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/stn.py, pipeline/stages/landing.py,
@@ -612,7 +673,7 @@ stages:
     outs: [models/stn]
 
   rotated:
-    cmd: python -m pipeline.stages.rotated
+    cmd: python -m pipeline.stages rotated
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/rotated.py, pipeline/stages/landing.py,
@@ -621,26 +682,31 @@ stages:
       pipeline/landing/layers.py, pipeline/landing/losses.py, pipeline/landing/samples.py,
       pipeline/landing/training.py, pipeline/landing/yolo.py, pipeline/metrics,
       pipeline/onboard/__init__.py, pipeline/onboard/detections.py, pipeline/onboard/looks.py,
-      pipeline/onboard/windows.py, pipeline/recognition, pipeline/store,
+      pipeline/onboard/windows.py, pipeline/recognition/__init__.py,
+      pipeline/recognition/classifier.py, pipeline/recognition/optimiser.py,
+      pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/store,
       data/check.json, data/pool/first, models/detector,
     ]
     params: [device, rotated]
     outs: [models/rotated]
 
   crosswind:
-    cmd: python -m pipeline.stages.crosswind
+    cmd: python -m pipeline.stages crosswind
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/crosswind.py, pipeline/stages/landing.py, pipeline/stages/networks.py,
       pipeline/geometry, pipeline/landing/__init__.py, pipeline/landing/augment.py,
       pipeline/landing/bank.py, pipeline/landing/detector.py, pipeline/landing/layers.py,
       pipeline/landing/reader.py, pipeline/landing/refiner.py, pipeline/landing/rustan.py,
-      pipeline/landing/yolo.py, pipeline/metrics, pipeline/onboard,
-      pipeline/recognition/__init__.py, pipeline/recognition/optimiser.py,
-      pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/render/__init__.py,
-      pipeline/render/landing, pipeline/store, pipeline/studies/__init__.py,
-      pipeline/studies/crosswind.py, pipeline/studies/scoring.py, pipeline/weather/__init__.py,
-      pipeline/weather/pix2pix.py,
+      pipeline/landing/yolo.py, pipeline/metrics, pipeline/onboard/__init__.py,
+      pipeline/onboard/alerts.py, pipeline/onboard/chain.py, pipeline/onboard/clearing.py,
+      pipeline/onboard/designators.py, pipeline/onboard/detections.py,
+      pipeline/onboard/levelling.py, pipeline/onboard/looks.py, pipeline/onboard/refinement.py,
+      pipeline/onboard/smoothing.py, pipeline/onboard/windows.py, pipeline/recognition/__init__.py,
+      pipeline/recognition/optimiser.py, pipeline/recognition/precision.py,
+      pipeline/recognition/zoo.py, pipeline/render/__init__.py, pipeline/render/landing,
+      pipeline/store, pipeline/studies/__init__.py, pipeline/studies/crosswind.py,
+      pipeline/studies/scoring.py, pipeline/weather/__init__.py, pipeline/weather/pix2pix.py,
       data/check.json, data/pool/first, data/trials, models/detector, models/stn, models/rustan,
       models/refiner, models/rotated,
     ]
@@ -648,7 +714,7 @@ stages:
     outs: [reports/crosswind]
 
   pose:
-    cmd: python -m pipeline.stages.pose
+    cmd: python -m pipeline.stages pose
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/pose.py, pipeline/stages/calibration.py, pipeline/stages/landing.py,
@@ -656,12 +722,15 @@ stages:
       pipeline/geometry, pipeline/landing/__init__.py, pipeline/landing/augment.py,
       pipeline/landing/bank.py, pipeline/landing/detector.py, pipeline/landing/layers.py,
       pipeline/landing/reader.py, pipeline/landing/refiner.py, pipeline/landing/rustan.py,
-      pipeline/landing/yolo.py, pipeline/metrics, pipeline/onboard,
-      pipeline/recognition/__init__.py, pipeline/recognition/optimiser.py,
-      pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/render/__init__.py,
-      pipeline/render/landing, pipeline/store, pipeline/studies/__init__.py,
-      pipeline/studies/positioning.py, pipeline/studies/scoring.py, pipeline/weather/__init__.py,
-      pipeline/weather/pix2pix.py,
+      pipeline/landing/yolo.py, pipeline/metrics, pipeline/onboard/__init__.py,
+      pipeline/onboard/alerts.py, pipeline/onboard/chain.py, pipeline/onboard/clearing.py,
+      pipeline/onboard/designators.py, pipeline/onboard/detections.py,
+      pipeline/onboard/levelling.py, pipeline/onboard/looks.py, pipeline/onboard/refinement.py,
+      pipeline/onboard/smoothing.py, pipeline/onboard/windows.py, pipeline/recognition/__init__.py,
+      pipeline/recognition/optimiser.py, pipeline/recognition/precision.py,
+      pipeline/recognition/zoo.py, pipeline/render/__init__.py, pipeline/render/landing,
+      pipeline/store, pipeline/studies/__init__.py, pipeline/studies/positioning.py,
+      pipeline/studies/scoring.py, pipeline/weather/__init__.py, pipeline/weather/pix2pix.py,
       data/check.json, data/pool/first, data/trials, models/mix, models/rustan, models/refiner,
       models/reader, models/distil, models/calibration,
     ]
@@ -671,7 +740,7 @@ stages:
   curve:
     foreach: ${curve}
     do:
-      cmd: python -m pipeline.stages.curve ${key}
+      cmd: python -m pipeline.stages curve ${key}
       deps: [
         pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
         pipeline/stages/curve.py, pipeline/stages/landing.py, pipeline/stages/mix.py,
@@ -680,14 +749,16 @@ stages:
         pipeline/landing/layers.py, pipeline/landing/losses.py, pipeline/landing/samples.py,
         pipeline/landing/training.py, pipeline/landing/yolo.py, pipeline/metrics,
         pipeline/onboard/__init__.py, pipeline/onboard/detections.py, pipeline/onboard/looks.py,
-        pipeline/onboard/windows.py, pipeline/recognition, pipeline/store,
+        pipeline/onboard/windows.py, pipeline/recognition/__init__.py,
+        pipeline/recognition/classifier.py, pipeline/recognition/optimiser.py,
+        pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/store,
         data/check.json, data/pool/first, data/pool/added, models/detector,
       ]
       params: [device, "curve.${key}"]
       outs: ["models/curve/${key}"]
 
   lard:
-    cmd: python -m pipeline.stages.lard
+    cmd: python -m pipeline.stages lard
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/lard.py, pipeline/stages/landing.py, pipeline/stages/networks.py,
@@ -695,11 +766,14 @@ stages:
       pipeline/geometry, pipeline/landing/__init__.py, pipeline/landing/augment.py,
       pipeline/landing/bank.py, pipeline/landing/detector.py, pipeline/landing/layers.py,
       pipeline/landing/reader.py, pipeline/landing/refiner.py, pipeline/landing/rustan.py,
-      pipeline/landing/yolo.py, pipeline/metrics, pipeline/onboard,
-      pipeline/recognition/__init__.py, pipeline/recognition/optimiser.py,
-      pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/render/__init__.py,
-      pipeline/render/landing, pipeline/store, pipeline/studies, pipeline/weather/__init__.py,
-      pipeline/weather/pix2pix.py,
+      pipeline/landing/yolo.py, pipeline/metrics, pipeline/onboard/__init__.py,
+      pipeline/onboard/alerts.py, pipeline/onboard/chain.py, pipeline/onboard/clearing.py,
+      pipeline/onboard/designators.py, pipeline/onboard/detections.py,
+      pipeline/onboard/levelling.py, pipeline/onboard/looks.py, pipeline/onboard/refinement.py,
+      pipeline/onboard/smoothing.py, pipeline/onboard/windows.py, pipeline/recognition/__init__.py,
+      pipeline/recognition/optimiser.py, pipeline/recognition/precision.py,
+      pipeline/recognition/zoo.py, pipeline/render/__init__.py, pipeline/render/landing,
+      pipeline/store, pipeline/studies, pipeline/weather/__init__.py, pipeline/weather/pix2pix.py,
       data/check.json, data/pool/first, data/pool/added, data/frames, models/detector, models/curve,
       models/mix, models/rustan,
     ]
@@ -709,7 +783,7 @@ stages:
   ablation:
     foreach: ${ablation}
     do:
-      cmd: python -m pipeline.stages.ablation ${key}
+      cmd: python -m pipeline.stages ablation ${key}
       deps: [
         pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
         pipeline/stages/ablation.py, pipeline/stages/distil.py, pipeline/stages/landing.py,
@@ -729,7 +803,7 @@ stages:
       outs: ["models/ablation/${key}"]
 
   weathered:
-    cmd: python -m pipeline.stages.weathered
+    cmd: python -m pipeline.stages weathered
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/weathered.py, pipeline/stages/landing.py, pipeline/stages/weather_lane.py,
@@ -738,7 +812,9 @@ stages:
       pipeline/landing/layers.py, pipeline/landing/losses.py, pipeline/landing/samples.py,
       pipeline/landing/training.py, pipeline/landing/yolo.py, pipeline/metrics,
       pipeline/onboard/__init__.py, pipeline/onboard/detections.py, pipeline/onboard/looks.py,
-      pipeline/onboard/windows.py, pipeline/recognition, pipeline/store,
+      pipeline/onboard/windows.py, pipeline/recognition/__init__.py,
+      pipeline/recognition/classifier.py, pipeline/recognition/optimiser.py,
+      pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/store,
       pipeline/weather/__init__.py, pipeline/weather/wording.py,
       data/check.json, data/pool/first, data/pool/added, data/pairs/train, data/synthesis,
       models/mix,
@@ -747,7 +823,7 @@ stages:
     outs: [models/weathered]
 
   weather:
-    cmd: python -m pipeline.stages.weather
+    cmd: python -m pipeline.stages weather
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/weather.py, pipeline/stages/calibration.py, pipeline/stages/landing.py,
@@ -755,11 +831,15 @@ stages:
       pipeline/geometry, pipeline/landing/__init__.py, pipeline/landing/augment.py,
       pipeline/landing/bank.py, pipeline/landing/detector.py, pipeline/landing/layers.py,
       pipeline/landing/reader.py, pipeline/landing/refiner.py, pipeline/landing/rustan.py,
-      pipeline/landing/yolo.py, pipeline/metrics, pipeline/onboard,
-      pipeline/recognition/__init__.py, pipeline/recognition/optimiser.py,
-      pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/render/__init__.py,
-      pipeline/render/landing, pipeline/store, pipeline/studies, pipeline/weather/__init__.py,
-      pipeline/weather/pix2pix.py, pipeline/weather/wording.py,
+      pipeline/landing/yolo.py, pipeline/metrics, pipeline/onboard/__init__.py,
+      pipeline/onboard/alerts.py, pipeline/onboard/chain.py, pipeline/onboard/clearing.py,
+      pipeline/onboard/designators.py, pipeline/onboard/detections.py,
+      pipeline/onboard/levelling.py, pipeline/onboard/looks.py, pipeline/onboard/refinement.py,
+      pipeline/onboard/smoothing.py, pipeline/onboard/windows.py, pipeline/recognition/__init__.py,
+      pipeline/recognition/optimiser.py, pipeline/recognition/precision.py,
+      pipeline/recognition/zoo.py, pipeline/render/__init__.py, pipeline/render/landing,
+      pipeline/store, pipeline/studies, pipeline/weather/__init__.py, pipeline/weather/pix2pix.py,
+      pipeline/weather/wording.py,
       data/check.json, data/pairs/train, data/synthesis, data/pairs/validation, data/pairs/test,
       models/mix, models/rustan, models/refiner, models/reader, models/distil, models/calibration,
       models/ablation, models/weathered,
@@ -768,7 +848,7 @@ stages:
     outs: [reports/weather]
 
   finetune:
-    cmd: python -m pipeline.stages.finetune
+    cmd: python -m pipeline.stages finetune
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/finetune.py, pipeline/stages/landing.py, pipeline/stages/networks.py,
@@ -777,13 +857,17 @@ stages:
       pipeline/landing/bank.py, pipeline/landing/detector.py, pipeline/landing/layers.py,
       pipeline/landing/losses.py, pipeline/landing/reader.py, pipeline/landing/refiner.py,
       pipeline/landing/rustan.py, pipeline/landing/samples.py, pipeline/landing/yolo.py,
-      pipeline/metrics, pipeline/onboard, pipeline/recognition/__init__.py,
-      pipeline/recognition/optimiser.py, pipeline/recognition/precision.py,
-      pipeline/recognition/zoo.py, pipeline/render/__init__.py, pipeline/render/landing,
-      pipeline/store, pipeline/weather/__init__.py, pipeline/weather/climate.py,
-      pipeline/weather/codecs.py, pipeline/weather/depth.py, pipeline/weather/diffusion.py,
-      pipeline/weather/examples.py, pipeline/weather/layer.py, pipeline/weather/lessons.py,
-      pipeline/weather/pix2pix.py, pipeline/weather/scenes.py, pipeline/weather/wording.py,
+      pipeline/metrics, pipeline/onboard/__init__.py, pipeline/onboard/alerts.py,
+      pipeline/onboard/chain.py, pipeline/onboard/clearing.py, pipeline/onboard/designators.py,
+      pipeline/onboard/detections.py, pipeline/onboard/levelling.py, pipeline/onboard/looks.py,
+      pipeline/onboard/refinement.py, pipeline/onboard/smoothing.py, pipeline/onboard/windows.py,
+      pipeline/recognition/__init__.py, pipeline/recognition/optimiser.py,
+      pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/render/__init__.py,
+      pipeline/render/landing, pipeline/store, pipeline/weather/__init__.py,
+      pipeline/weather/climate.py, pipeline/weather/codecs.py, pipeline/weather/depth.py,
+      pipeline/weather/diffusion.py, pipeline/weather/examples.py, pipeline/weather/layer.py,
+      pipeline/weather/lessons.py, pipeline/weather/pix2pix.py, pipeline/weather/scenes.py,
+      pipeline/weather/wording.py,
       data/check.json, data/pairs/train, models/prompts/captions, models/diffusion, models/distil,
     ]
     params: [device, finetune]
@@ -792,7 +876,7 @@ stages:
   translator:
     foreach: ${translator}
     do:
-      cmd: python -m pipeline.stages.translator ${key}
+      cmd: python -m pipeline.stages translator ${key}
       deps: [
         pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
         pipeline/stages/translator.py, pipeline/stages/landing.py, pipeline/stages/weather_lane.py,
@@ -801,18 +885,20 @@ stages:
         pipeline/landing/losses.py, pipeline/landing/samples.py, pipeline/landing/yolo.py,
         pipeline/metrics, pipeline/onboard/__init__.py, pipeline/onboard/clearing.py,
         pipeline/onboard/detections.py, pipeline/onboard/looks.py, pipeline/onboard/windows.py,
-        pipeline/recognition, pipeline/render/__init__.py, pipeline/render/landing, pipeline/store,
-        pipeline/weather/__init__.py, pipeline/weather/codecs.py, pipeline/weather/depth.py,
-        pipeline/weather/examples.py, pipeline/weather/layer.py, pipeline/weather/lessons.py,
-        pipeline/weather/pix2pix.py, pipeline/weather/scenes.py, pipeline/weather/translators.py,
-        pipeline/weather/wording.py,
+        pipeline/recognition/__init__.py, pipeline/recognition/classifier.py,
+        pipeline/recognition/optimiser.py, pipeline/recognition/precision.py,
+        pipeline/recognition/zoo.py, pipeline/render/__init__.py, pipeline/render/landing,
+        pipeline/store, pipeline/weather/__init__.py, pipeline/weather/codecs.py,
+        pipeline/weather/depth.py, pipeline/weather/examples.py, pipeline/weather/layer.py,
+        pipeline/weather/lessons.py, pipeline/weather/pix2pix.py, pipeline/weather/scenes.py,
+        pipeline/weather/translators.py, pipeline/weather/wording.py,
         data/check.json, data/pairs/train,
       ]
       params: [device, "translator.${key}"]
       outs: ["models/translator/${key}"]
 
   judges:
-    cmd: python -m pipeline.stages.judges
+    cmd: python -m pipeline.stages judges
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/judges.py, pipeline/stages/landing.py, pipeline/stages/weather_lane.py,
@@ -833,7 +919,7 @@ stages:
     outs: [models/judges]
 
   realism:
-    cmd: python -m pipeline.stages.realism
+    cmd: python -m pipeline.stages realism
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/realism.py, pipeline/stages/judges.py, pipeline/stages/landing.py,
@@ -842,9 +928,15 @@ stages:
       pipeline/landing/bank.py, pipeline/landing/detector.py, pipeline/landing/layers.py,
       pipeline/landing/losses.py, pipeline/landing/reader.py, pipeline/landing/refiner.py,
       pipeline/landing/rustan.py, pipeline/landing/samples.py, pipeline/landing/yolo.py,
-      pipeline/metrics, pipeline/onboard, pipeline/recognition, pipeline/render/__init__.py,
-      pipeline/render/landing, pipeline/store, pipeline/studies/__init__.py,
-      pipeline/studies/restoration.py, pipeline/studies/scoring.py, pipeline/weather,
+      pipeline/metrics, pipeline/onboard/__init__.py, pipeline/onboard/alerts.py,
+      pipeline/onboard/chain.py, pipeline/onboard/clearing.py, pipeline/onboard/designators.py,
+      pipeline/onboard/detections.py, pipeline/onboard/levelling.py, pipeline/onboard/looks.py,
+      pipeline/onboard/refinement.py, pipeline/onboard/smoothing.py, pipeline/onboard/windows.py,
+      pipeline/recognition/__init__.py, pipeline/recognition/classifier.py,
+      pipeline/recognition/optimiser.py, pipeline/recognition/precision.py,
+      pipeline/recognition/zoo.py, pipeline/render/__init__.py, pipeline/render/landing,
+      pipeline/store, pipeline/studies/__init__.py, pipeline/studies/restoration.py,
+      pipeline/studies/scoring.py, pipeline/weather,
       data/check.json, data/pairs/train, data/pairs/validation, data/pairs/test,
       models/prompts/captions, models/prompts/asked, models/diffusion, models/finetune,
       models/translator, models/judges, models/mix, models/rustan, models/refiner, models/reader,
@@ -853,7 +945,7 @@ stages:
     outs: [reports/realism]
 
   hardened:
-    cmd: python -m pipeline.stages.hardened
+    cmd: python -m pipeline.stages hardened
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/hardened.py, pipeline/stages/landing.py,
@@ -862,30 +954,83 @@ stages:
       pipeline/landing/layers.py, pipeline/landing/losses.py, pipeline/landing/samples.py,
       pipeline/landing/training.py, pipeline/landing/yolo.py, pipeline/metrics,
       pipeline/onboard/__init__.py, pipeline/onboard/detections.py, pipeline/onboard/looks.py,
-      pipeline/onboard/windows.py, pipeline/recognition, pipeline/store,
+      pipeline/onboard/windows.py, pipeline/recognition/__init__.py,
+      pipeline/recognition/classifier.py, pipeline/recognition/optimiser.py,
+      pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/store,
       data/check.json, data/pool/first, data/pool/added, models/mix,
     ]
     params: [device, hardened]
     outs: [models/hardened]
 
   sabotage:
-    cmd: python -m pipeline.stages.sabotage
+    cmd: python -m pipeline.stages sabotage
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/sabotage.py, pipeline/stages/calibration.py, pipeline/stages/landing.py,
       pipeline/stages/networks.py, pipeline/stages/pool.py,
-      pipeline/attacks, pipeline/geometry, pipeline/landing, pipeline/metrics, pipeline/onboard,
-      pipeline/recognition, pipeline/render/__init__.py, pipeline/render/landing, pipeline/store,
-      pipeline/studies/__init__.py, pipeline/studies/positioning.py, pipeline/studies/scoring.py,
-      pipeline/weather/__init__.py, pipeline/weather/pix2pix.py,
+      pipeline/attacks, pipeline/geometry, pipeline/landing, pipeline/metrics,
+      pipeline/onboard/__init__.py, pipeline/onboard/alerts.py, pipeline/onboard/chain.py,
+      pipeline/onboard/clearing.py, pipeline/onboard/designators.py, pipeline/onboard/detections.py,
+      pipeline/onboard/levelling.py, pipeline/onboard/looks.py, pipeline/onboard/refinement.py,
+      pipeline/onboard/smoothing.py, pipeline/onboard/windows.py, pipeline/recognition/__init__.py,
+      pipeline/recognition/classifier.py, pipeline/recognition/optimiser.py,
+      pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/render/__init__.py,
+      pipeline/render/landing, pipeline/store, pipeline/studies/__init__.py,
+      pipeline/studies/positioning.py, pipeline/studies/scoring.py, pipeline/weather/__init__.py,
+      pipeline/weather/pix2pix.py,
       data/check.json, data/pool/first, data/ground, data/trials, models/mix, models/rustan,
       models/refiner, models/reader, models/distil, models/calibration, models/hardened,
     ]
     params: [device, sabotage, alerts, trials]
     outs: [reports/sabotage]
 
+  bundle:
+    cmd: python -m pipeline.stages bundle
+    deps: [
+      pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+      pipeline/stages/bundle.py, pipeline/stages/calibration.py, pipeline/stages/landing.py,
+      pipeline/stages/networks.py, pipeline/stages/pool.py,
+      pipeline/deploy/__init__.py, pipeline/deploy/chain.py, pipeline/deploy/onnx_files.py,
+      pipeline/geometry, pipeline/landing/__init__.py, pipeline/landing/augment.py,
+      pipeline/landing/bank.py, pipeline/landing/detector.py, pipeline/landing/layers.py,
+      pipeline/landing/reader.py, pipeline/landing/refiner.py, pipeline/landing/rustan.py,
+      pipeline/landing/yolo.py, pipeline/metrics, pipeline/onboard,
+      pipeline/recognition/__init__.py, pipeline/recognition/optimiser.py,
+      pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/render/__init__.py,
+      pipeline/render/landing, pipeline/store, pipeline/studies/__init__.py,
+      pipeline/studies/positioning.py, pipeline/studies/restoration.py, pipeline/studies/scoring.py,
+      pipeline/weather/__init__.py, pipeline/weather/pix2pix.py,
+      data/check.json, data/pool/first, data/trials, data/pairs/validation, models/mix,
+      models/rustan, models/refiner, models/reader, models/distil, models/calibration,
+    ]
+    params: [device, alerts, bundle]
+    outs: [models/bundle]
+
+  own_detector:
+    foreach: ${own_detector}
+    do:
+      cmd: python -m pipeline.stages own_detector ${key}
+      deps: [
+        pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
+        pipeline/stages/own_detector.py, pipeline/stages/assess.py, pipeline/stages/attack.py,
+        pipeline/stages/calibration.py, pipeline/stages/landing.py, pipeline/stages/lard.py,
+        pipeline/stages/networks.py, pipeline/stages/own_classifier.py, pipeline/stages/pool.py,
+        pipeline/stages/sabotage.py, pipeline/stages/study.py, pipeline/stages/transfer.py,
+        pipeline/attacks, pipeline/defenses/__init__.py, pipeline/defenses/ensemble.py,
+        pipeline/geometry, pipeline/ingest/__init__.py, pipeline/ingest/archives.py,
+        pipeline/ingest/decode.py, pipeline/ingest/fit.py, pipeline/ingest/layout.py,
+        pipeline/ingest/mstar.py, pipeline/ingest/samples.py, pipeline/ingest/splits.py,
+        pipeline/ingest/survey.py, pipeline/landing, pipeline/metrics, pipeline/onboard,
+        pipeline/recognition, pipeline/render/__init__.py, pipeline/render/landing, pipeline/store,
+        pipeline/studies, pipeline/weather/__init__.py, pipeline/weather/pix2pix.py,
+        data/check.json, data/frames, data/trials, data/pairs/test,
+        "data/plugins/own_detector.${key}", "${item.path}",
+      ]
+      params: [lard, alerts, sabotage, "own_detector.${key}", render, footage, flights]
+      outs: ["reports/own_detector/${key}"]
+
   domains:
-    cmd: python -m pipeline.stages.domains
+    cmd: python -m pipeline.stages domains
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/domains.py, pipeline/stages/ground.py, pipeline/stages/landing.py,
@@ -897,7 +1042,7 @@ stages:
     outs: [data/domains]
 
   warm:
-    cmd: python -m pipeline.stages.warm
+    cmd: python -m pipeline.stages warm
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/warm.py, pipeline/stages/landing.py,
@@ -917,7 +1062,7 @@ stages:
   sim2real:
     foreach: ${sim2real}
     do:
-      cmd: python -m pipeline.stages.sim2real ${key}
+      cmd: python -m pipeline.stages sim2real ${key}
       deps: [
         pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
         pipeline/stages/sim2real.py, pipeline/stages/landing.py,
@@ -925,7 +1070,11 @@ stages:
         pipeline/landing/bank.py, pipeline/landing/detector.py, pipeline/landing/layers.py,
         pipeline/landing/losses.py, pipeline/landing/rcnn.py, pipeline/landing/samples.py,
         pipeline/landing/strategies.py, pipeline/landing/yolo.py, pipeline/metrics,
-        pipeline/onboard, pipeline/recognition/__init__.py, pipeline/recognition/optimiser.py,
+        pipeline/onboard/__init__.py, pipeline/onboard/alerts.py, pipeline/onboard/chain.py,
+        pipeline/onboard/clearing.py, pipeline/onboard/designators.py,
+        pipeline/onboard/detections.py, pipeline/onboard/levelling.py, pipeline/onboard/looks.py,
+        pipeline/onboard/refinement.py, pipeline/onboard/smoothing.py, pipeline/onboard/windows.py,
+        pipeline/recognition/__init__.py, pipeline/recognition/optimiser.py,
         pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/store,
         pipeline/studies/__init__.py, pipeline/studies/scoring.py,
         data/check.json, data/domains, models/warm,
@@ -934,19 +1083,23 @@ stages:
       outs: ["models/sim2real/${key}"]
 
   strategies:
-    cmd: python -m pipeline.stages.strategies
+    cmd: python -m pipeline.stages strategies
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/strategies.py, pipeline/stages/landing.py,
-      pipeline/geometry, pipeline/metrics, pipeline/onboard, pipeline/store,
-      pipeline/studies/__init__.py, pipeline/studies/scoring.py, pipeline/studies/strategies.py,
+      pipeline/geometry, pipeline/metrics, pipeline/onboard/__init__.py, pipeline/onboard/alerts.py,
+      pipeline/onboard/chain.py, pipeline/onboard/clearing.py, pipeline/onboard/designators.py,
+      pipeline/onboard/detections.py, pipeline/onboard/levelling.py, pipeline/onboard/looks.py,
+      pipeline/onboard/refinement.py, pipeline/onboard/smoothing.py, pipeline/onboard/windows.py,
+      pipeline/store, pipeline/studies/__init__.py, pipeline/studies/scoring.py,
+      pipeline/studies/strategies.py,
       data/check.json, data/domains, models/sim2real,
     ]
     params: [sim2real]
     outs: [reports/strategies]
 
   report:
-    cmd: python -m pipeline.stages.report
+    cmd: python -m pipeline.stages report
     deps: [
       pipeline/__init__.py, pipeline/stages/__init__.py, pipeline/stages/workspace.py,
       pipeline/stages/report.py, pipeline/stages/landing.py, pipeline/stages/landing_report.py,
@@ -955,11 +1108,12 @@ stages:
       reports/evaluate, reports/ensemble, reports/transfer, reports/adaptive, reports/detect,
       reports/assess, reports/combine, reports/evade, reports/timing,
       reports/crosswind, reports/pose, reports/lard, reports/strategies, reports/sabotage,
-      reports/weather, reports/realism,
+      reports/weather, reports/realism, reports/own_classifier, reports/own_detector,
+      models/bundle, models/guarded,
     ]
     params: [
       profile, seeds, ingest, train, victims, ensemble, attack, defend, combine, assess, detect,
-      render, footage, flights,
+      render, footage, flights, own_classifier, own_detector, gates,
     ]
     outs: [reports/index.html, reports/results.parquet, reports/plots]
     metrics: [reports/metrics.json]

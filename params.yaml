@@ -82,7 +82,7 @@ adaptive: {radii: [1/255, 2/255, 4/255, 8/255], steps: 10, test_images: 32}
 #   eps, steps        of the attack inside training
 #   epochs, lr        as for train
 defend:
-  pgd_at: {method: pgd_at, members: [resnet18], eps: 4/255, steps: 2, epochs: 4, lr: 1e-3}
+  pgd_at: {method: pgd_at, members: [resnet18], eps: 4/255, steps: 2, epochs: 3, lr: 2e-3}
 
 # More ensembles, of classifiers and of those defenses, as in `both: {members: [pgd_at, vit_tiny]}`.
 #   weights           equal, or learned on validation images
@@ -283,3 +283,19 @@ translator: {}
 # What judges synthesized weather: a classifier of its kind, and the features for FID, KID and IS.
 judges: {steps: 150, lr: 4e-3, batch_size: 16, features: inception_v3.tv_in1k}
 realism: {frames: 52}
+
+# The chain and the guarded classifier as ONNX, for `aerobust export`.
+#   precisions        any of float32, bfloat16 and int8; each is checked on `frames` of each kind
+#   tolerance         the most accuracy or AP that one may lose and still be offered
+#   classifier        ensemble, or a name under defend or combine
+bundle: {precisions: [float32], tolerance: 0.01, frames: 20, classifier: ensemble}
+
+# Models that you trained elsewhere; docs/own-models.md has an example of each kind.
+#   path              the weights, or a .pt file of ultralytics, or an ONNX file
+#   test              for a classifier, class folders to test it on
+own_classifier: {}
+own_detector: {}
+
+# What `aerobust gate` holds the results to, as in
+# `robust: {study: direct, attack: worst, model: pgd_at, metric: accuracy, at_least: 0.6}`.
+gates: {}

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from pipeline.attacks import art_bridge, gradient
@@ -15,8 +16,9 @@ from pipeline.attacks.hopskipjump import hopskipjump
 from pipeline.attacks.settings import AttackSettings
 from pipeline.attacks.square import square
 from pipeline.attacks.victim import Victim
-from pipeline.store.errors import InputError
+from pipeline.store.errors import InputError, about
 from pipeline.store.params import checked, nearest, refuse_unknown
+from pipeline.store.plugins import plugin, plugin_file
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,29 @@ METHODS = {
     "deepfool": Method(deepfool, ("steps", "candidates"), "l2", is_bounded=False),
     "hopskipjump": Method(hopskipjump, ("steps", "queries", "probe_px"), "l2", is_bounded=False),
 }
+NEED_NO_GRADIENT = ("square", "hopskipjump")
 ART_NAMES = {"steps": "max_iter", "step_size": "eps_step", "confidence": "confidence"}
+
+
+def _run_own(
+    victim: Victim,
+    clean: Tensor,
+    labels: Tensor,
+    settings: AttackSettings,
+    *,
+    name: str,
+    options: dict[str, Any],
+) -> Tensor:
+    """Whatever the user's function returns is brought inside the budget, and to 8 bits."""
+    budget, given = (
+        settings.budget,
+        settings.model_dump(include={"steps", "step_size"}, exclude_none=True),
+    )
+    with torch.enable_grad():
+        made = plugin(name)(victim.exact, clean.clone(), labels, eps=budget.eps, **given, **options)
+    if not isinstance(made, Tensor) or made.shape != clean.shape or not made.isfinite().all():
+        raise InputError(f"{name} should return a tensor of images like those that it is given")
+    return budget.stored(clean, budget.project(clean, made.detach().to(clean)))
 
 
 def resolve(
@@ -49,7 +73,15 @@ def resolve(
 ) -> tuple[Method, AttackSettings, list[str]]:
     """The method, its checked settings, and a note on each setting that it has no use for."""
     own, known = dict(given), [*AttackSettings.model_fields, *also_known]
-    if (method := METHODS.get(name)) is None:
+    if ":" in name:
+        with about(where):
+            plugin_file(name)
+        options = {key: own.pop(key) for key in given if key not in AttackSettings.model_fields}
+        known += options
+        method = Method(partial(_run_own, name=name, options=options), ("steps", "step_size"))
+    elif name in METHODS:
+        method = METHODS[name]
+    else:
         if name not in (classes := art_bridge.attack_classes()):
             hint = nearest(name.lower() if name.lower() in METHODS else name, [*METHODS, *classes])
             raise InputError(f"{where}: no attack is called '{name}'; {hint}")

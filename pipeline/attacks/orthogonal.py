@@ -41,7 +41,8 @@ def orthogonal_pgd(
         with torch.enable_grad():
             inputs = seen.detach().requires_grad_()
             suspicion = guard(inputs)
-            to_hide = -torch.autograd.grad(suspicion.sum(), inputs)[0].nan_to_num(0, 0, 0)
+            total = suspicion.sum() + 0 * inputs.sum()  # A guard may have no gradient at all.
+            to_hide = -torch.autograd.grad(total, inputs)[0].nan_to_num(0, 0, 0)
         is_fooled = margin(logits, labels) > MIN_LEAD
         is_better = is_fooled & (suspicion < lowest)
         best[is_better], lowest[is_better] = seen[is_better], suspicion[is_better]

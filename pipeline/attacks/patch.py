@@ -50,7 +50,7 @@ def train_patch(
     def errors(patch: Tensor) -> Tensor:
         rows = torch.randint(len(images), (BATCH_SIZE,))
         log_odds = log_odds_of_error(fast(placed(patch, images[rows], area)), labels[rows])
-        return -F.softplus(ENOUGH_LOG_ODDS - log_odds)
+        return 0 * patch.sum() - F.softplus(ENOUGH_LOG_ODDS - log_odds)  # It may have no gradient.
 
     start = random_patch(images, area)
     options = {"step_size": min(0.25, 8 / steps), "momentum": 0.9}

@@ -44,6 +44,7 @@ def worst_case(
     effort: Effort,
     *,
     seed: int = 0,
+    has_gradients: bool = True,
     **budget: Any,
 ) -> tuple[Tensor, dict[str, Tensor]]:
     """The worst copy of each image, and which images stand after no attack, APGD, and Square too.
@@ -54,7 +55,7 @@ def worst_case(
     stood = {CLEAN: standing.clone()}
     class_count = Victim(model, model).logits(images[:1]).shape[1]
     for number, (method, settings) in enumerate(_rounds(effort, class_count)):
-        if len(rows := standing.nonzero()[:, 0]):
+        if len(rows := standing.nonzero()[:, 0]) and (has_gradients or method == SQUARE):
             options = {"seed": 100 * seed + number, "stop_early": True, **budget, **settings}
             worst[rows] = attack(model, images[rows], labels[rows], method, **options)
             standing[rows] = _is_right(model, worst[rows], labels[rows])

@@ -89,6 +89,8 @@ class Victim:
             with torch.enable_grad():
                 inputs = batch.detach().requires_grad_()
                 logits = self.fast(inputs)
+                if not logits.requires_grad:  # Its gradient is then zero, and it is flagged.
+                    logits = logits + 0 * inputs.sum()
                 sums = outputs(logits, batch_extra).view(len(batch), -1).sum(0).unbind()
             columns = [
                 torch.autograd.grad(total, inputs, retain_graph=total is not sums[-1])[0]

@@ -2,12 +2,13 @@
 
 import io
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from pipeline.store.errors import one_line_errors
+from pipeline.store.errors import InputError, one_line_errors
 
 app = typer.Typer(
     help="How vision models on aircraft and UAVs hold up. `dvc repro` runs the study.",
@@ -18,7 +19,16 @@ app = typer.Typer(
 )
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 NewFolder = Annotated[Path, typer.Option(help="A folder that is new or empty.")]
-ExportFormat = Literal["yolo", "yolo-pose", "yolo-mask", "coco", "lard", "lard-v2", "earth-studio"]
+ExportFormat = Literal[
+    "yolo", "yolo-pose", "yolo-mask", "coco", "lard", "lard-v2", "earth-studio", "onnx"
+]
+Bundle = Annotated[
+    Path | None, typer.Option(help="A folder from `export --format onnx` to run, without torch.")
+]
+OnRuntime = Annotated[
+    Literal["openvino", "onnxruntime"] | None,
+    typer.Option(help="For --bundle; by default the faster for each file."),
+]
 
 
 @app.callback()
@@ -68,13 +78,15 @@ def classify(
     dataset: Annotated[
         str | None, typer.Option(help="Whose models to use, if params has several.")
     ] = None,
+    bundle: Bundle = None,
+    runtime: OnRuntime = None,
     as_json: AsJson = False,
 ) -> None:
     """Give each image's class, confidence and adversarial flag."""
     from pipeline.cli.classification import classify_files
 
     with one_line_errors():
-        classify_files(inputs, dataset, as_json=as_json)
+        classify_files(inputs, dataset, bundle, runtime, as_json=as_json)
 
 
 @app.command()
@@ -110,6 +122,8 @@ def predict(
         float, typer.Option(min=0, max=1, help="Leave out detections below it.")
     ] = 0.1,
     max_frames: Annotated[int | None, typer.Option(min=1, help="Stop after this many.")] = None,
+    bundle: Bundle = None,
+    runtime: OnRuntime = None,
 ) -> None:
     """Find the runway, the camera's pose and any alerts. For research; not certified for flight."""
     from pipeline.cli import briefing
@@ -128,6 +142,8 @@ def predict(
             out=out,
             annotate=annotate,
             cleared=cleared,
+            bundle=bundle,
+            runtime=runtime,
             other_inputs=[path for path in (calibration, runways) if path],
             fps=fps,
             min_score=min_score,
@@ -156,15 +172,45 @@ def project(
 
 @app.command()
 def export(
-    name: Annotated[str, typer.Argument(help="A set of frames; for earth-studio, a scenario.")],
+    name: Annotated[
+        str,
+        typer.Argument(help="A set of frames; a scenario; or, for onnx, `landing` or a data set."),
+    ],
     kind: Annotated[ExportFormat, typer.Option("--format")],
     out: NewFolder,
+    precision: Annotated[
+        Literal["float32", "bfloat16", "int8"], typer.Option(help="For onnx.")
+    ] = "float32",
 ) -> None:
-    """Write runway frames, or a scenario, for another tool."""
+    """Write runway frames, a scenario or trained networks, for another tool."""
     from pipeline.cli import exporting
 
     with one_line_errors():
-        exporting.export(name, kind, out)
+        if kind == "onnx":
+            exporting.export_bundle(name, precision, out)
+        else:
+            exporting.export(name, kind, out)
+
+
+@app.command()
+def gate() -> None:
+    """Hold the results to the thresholds under `gates`. Exits with 1 if any is not met."""
+    from pipeline.cli.gating import all_gates_pass
+
+    with one_line_errors():
+        if not all_gates_pass():
+            raise typer.Exit(1)
+
+
+@app.command()
+def serve(port: Annotated[int, typer.Option(min=1, max=65535)] = 7860) -> None:
+    """Open the workbench, a page for this machine alone, to try the trained models by hand."""
+    with one_line_errors():
+        if not find_spec("gradio"):
+            raise InputError("the workbench needs Gradio: run `pip install '.[workbench]'`")
+        from pipeline.app.server import serve_workbench
+
+        serve_workbench(port)
 
 
 @app.command()

@@ -12,7 +12,8 @@ from pipeline.export import labels, xplane
 from pipeline.export.earth_studio import only_pinhole, write_earth_studio
 from pipeline.geometry.scenario import read_scenario
 from pipeline.ingest.runways.databases import write_lard_database
-from pipeline.stages.workspace import output
+from pipeline.onboard.bundles import read_manifest
+from pipeline.stages.workspace import output, section
 from pipeline.store.errors import InputError, warn
 from pipeline.store.files import atomic_folder
 from pipeline.store.frames import read_frames
@@ -39,6 +40,31 @@ def _new_folder(out: Path) -> Iterator[Path]:
         raise InputError(f"--out: {out} is not empty; name a new folder")
     with atomic_folder(out.resolve()) as folder:
         yield folder
+
+
+def export_bundle(name: str, precision: str, out: Path) -> None:
+    """Copies what `dvc repro` made and checked."""
+    made = (
+        output("models", "guarded", name)
+        if name in section("ingest")
+        else output("models", "bundle")
+    )
+    if name not in (names := [*section("ingest"), "landing"]):
+        raise InputError(f"'{name}' is neither `landing` nor a data set; {nearest(name, names)}")
+    if not (folder := made / precision).is_dir():
+        raise InputError(
+            f"{folder} is missing: list {precision} under bundle.precisions, and run `dvc repro`"
+        )
+    facts = read_manifest(folder, "classifier" if name in section("ingest") else "landing")
+    if not facts["holds"]:
+        check, lost = max(facts["lost"].items(), key=lambda pair: pair[1])
+        raise InputError(
+            f"{precision} loses {100 * lost:.1f} points ({check}), which is over "
+            "bundle.tolerance; choose another precision"
+        )
+    with _new_folder(out) as draft:
+        for path in folder.iterdir():
+            shutil.copyfile(path, draft / path.name)
 
 
 def export(name: str, kind: str, out: Path) -> None:

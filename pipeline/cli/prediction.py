@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import replace
 from itertools import islice, permutations
@@ -11,15 +11,14 @@ from typing import TextIO
 
 from pipeline.cli.briefing import Lens
 from pipeline.export.annotated import Sink, folder_sink, picture_sink, video_sink
-from pipeline.ingest.streams import Stream, open_stream
+from pipeline.ingest.streams import Shot, Stream, open_stream
 from pipeline.onboard.alerts import Limits
-from pipeline.onboard.chain import Approach, Briefing, observe
+from pipeline.onboard.bundles import open_chain, read_manifest
+from pipeline.onboard.chain import Approach, Briefing, Calibration, Networks
 from pipeline.onboard.drawing import annotated
 from pipeline.onboard.records import record_of
-from pipeline.stages.calibration import FOLDER, load_calibration
-from pipeline.stages.landing import is_idle
-from pipeline.stages.networks import chain_networks
-from pipeline.stages.workspace import settings
+from pipeline.onboard.runtimes import Runtime
+from pipeline.onboard.tracking import LANES, sightings
 from pipeline.store.errors import InputError, about, warn
 from pipeline.store.files import atomic
 from pipeline.store.work import progress
@@ -53,6 +52,22 @@ def _sink(stream: Stream, target: Path) -> AbstractContextManager[Sink]:
     return folder_sink(target) if stream.kind == "folder" else picture_sink(target)
 
 
+def _chain(bundle: Path | None, runtime: Runtime | None) -> tuple[Networks, Calibration, Limits]:
+    if bundle:
+        return *open_chain(bundle, runtime), Limits(**read_manifest(bundle, "landing")["alerts"])
+    from pipeline.stages.calibration import workspace_chain  # Needs torch.
+
+    return workspace_chain(LANES)
+
+
+def _readable(shots: Iterable[Shot | InputError], unread: list[InputError]) -> Iterator[Shot]:
+    for shot in shots:
+        if isinstance(shot, InputError):
+            unread.append(shot)
+        else:
+            yield shot
+
+
 def predict(
     given: str,
     lens: Lens,
@@ -61,6 +76,8 @@ def predict(
     out: Path | None,
     annotate: Path | None,
     cleared: Path | None,
+    bundle: Path | None,
+    runtime: Runtime | None,
     other_inputs: list[Path],
     fps: float | None,
     min_score: float,
@@ -69,15 +86,13 @@ def predict(
     """Unreadable pictures in a folder do not cost the others their results."""
     asked = {"--out": out, "--annotate": annotate, "--cleared": cleared}
     targets = {option: path.resolve() for option, path in asked.items() if path}
-    briefing, stream = Briefing(None, *runway, settings(Limits, "alerts")), open_stream(given, fps)
+    stream = open_stream(given, fps)
     _refuse_to_overwrite(stream, other_inputs, targets)
-    if is_idle(FOLDER):
-        raise InputError("no runway detector has been trained: params.yaml has no training frames")
-    calibration = load_calibration("rustan")
+    networks, calibration, limits = _chain(bundle, runtime)
     if cleared and not calibration.has_distiller:
         raise InputError("--cleared: no generator is trained; see `pairs`, and run `dvc repro`")
-    networks = chain_networks(with_distiller=calibration.has_distiller)[0]
-    approach, unread, done = Approach(calibration), [], 0
+    approach, briefing, done = Approach(calibration), Briefing(None, *runway, limits), 0
+    unread: list[InputError] = []
 
     with ExitStack() as stack:
         lines, sinks = stack.enter_context(_lines(targets.pop("--out", None))), {}
@@ -86,12 +101,11 @@ def predict(
                 sinks[option] = stack.enter_context(_sink(stream, path))
         if stream.kind == "camera":  # It has no other end.
             stack.enter_context(suppress(KeyboardInterrupt))
-        for shot in progress(islice(stream.shots, max_frames), "predict"):
-            if isinstance(shot, InputError):
-                unread.append(shot)
-                continue
+        shots = _readable(islice(stream.shots, max_frames), unread)
+        for shot, sighting in progress(
+            sightings(networks, calibration.reliable_score, shots), "predict"
+        ):
             briefing = replace(briefing, camera=lens(*shot.pixels.shape[1::-1]))
-            sighting = observe(networks, shot.pixels)
             record = record_of(
                 sighting, approach.judge(sighting, briefing, shot.time_s), calibration, min_score
             )

@@ -30,9 +30,9 @@ JOINT_METHODS = ("gal", "dverge")
 class Hardening(Settings):
     method: Literal["pgd_at", "trades", "gal", "dverge"]
     epochs: Count = 10
-    lr: Positive = 1e-3
+    lr: Positive = 2e-3
     batch_size: Annotated[Count, Field(ge=2)] = 32
-    optimizer: Literal["muon", "adamw", "sgd"] = "adamw"
+    optimizer: Literal["muon", "adamw", "sgd"] = "muon"
     norm: Norm = "linf"
     eps: Positive = 4 / 255
     steps: Count = 3

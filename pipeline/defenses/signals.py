@@ -86,12 +86,18 @@ class Signals(nn.Module):
         return list(range(first, first + 2 * len(self.networks) + 1))
 
     def forward(self, images: Tensor) -> Tensor:
-        noisy = (images + self.probe_noise).clamp(0, 1)
+        return self.read(images)[0]
+
+    def read(self, images: Tensor) -> tuple[Tensor, list[Tensor]]:
+        """With each network's logits."""
+        both, all_logits = torch.cat([images, (images + self.probe_noise).clamp(0, 1)]), []
         scores, margins, shifts, probabilities = [], [], [], []
         for number, network in enumerate(self.networks):
-            logits, features = logits_and_features(network, images, self.layers)
+            outputs, features = logits_and_features(network, both, self.layers)
+            logits, when_noisy = outputs.chunk(2)
+            all_logits.append(logits)
             by_layer = [
-                self.scores[number * self.layers + i](layer, logits.argmax(1))
+                self.scores[number * self.layers + i](layer.chunk(2)[0], logits.argmax(1))
                 for i, layer in enumerate(features)
             ]
             # All three scores have long upper tails, which would dominate a linear model.
@@ -99,10 +105,10 @@ class Signals(nn.Module):
             best_two = logits.topk(2).values
             margins.append(best_two[:, 0] - best_two[:, 1])
             probabilities.append(logits.softmax(1))
-            shifts.append((network(noisy).softmax(1) - probabilities[-1]).abs().sum(1))
+            shifts.append((when_noisy.softmax(1) - probabilities[-1]).abs().sum(1))
         votes = torch.stack(probabilities)
         disagreement = (votes - votes.mean(0)).abs().sum(2).mean(0)[:, None]
         ranked = [
             (torch.stack(values, 1).sort(1).values + FLOOR).log() for values in (margins, shifts)
         ]
-        return torch.cat([*scores, *ranked, disagreement], 1)
+        return torch.cat([*scores, *ranked, disagreement], 1), all_logits

@@ -1,12 +1,16 @@
 """The one rule that turns any image of a data set into a model's 8-bit square input."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
-from pipeline.ingest.decode import Decoded
+from pipeline.ingest.decode import Decoded, decode
+from pipeline.store.errors import InputError
 from pipeline.store.shards import Pixels
+
+LETTERBOX_GREY = 114
 
 
 @dataclass(frozen=True)
@@ -19,6 +23,7 @@ class FitRule:
     """Side of the centre square that is kept; None squeezes the whole image."""
     ranges: dict[str, tuple[float, float]]
     """For each depth beyond 8 bits, the values that become 0 and 255."""
+    letterbox: bool = False
 
 
 def value_range(image: Decoded) -> tuple[float, float]:
@@ -40,5 +45,18 @@ def fit(image: Decoded, rule: FitRule) -> Pixels:
         side = min(rule.crop_px, *picture.size)
         left, top = (picture.width - side) // 2, (picture.height - side) // 2
         picture = picture.crop((left, top, left + side, top + side))
+    if rule.letterbox:
+        size, grey = (rule.size_px, rule.size_px), (LETTERBOX_GREY,) * rule.channels
+        picture = ImageOps.pad(picture, size, Image.Resampling.BICUBIC, grey)
     picture = picture.resize((rule.size_px, rule.size_px), Image.Resampling.BICUBIC)
     return np.atleast_3d(np.asarray(picture)).transpose(2, 0, 1)
+
+
+def read_fitted(rule: FitRule, path: Path) -> Pixels:
+    image = decode(path, str(path))
+    if image.depth != "8-bit" and image.depth not in rule.ranges:
+        raise InputError(
+            f"{path} has {image.depth} pixels of more than 8 bits, and the training "
+            "images had none such to take a scale from: save it as 8-bit, as they were"
+        )
+    return fit(image, rule)

@@ -32,8 +32,11 @@ def assign_splits(
     for name in wanted:
         if not (split == name).any():
             raise InputError(f"no image is left for the {name} split: {advice}")
+    return ranked(index.assign(split=split), rng)
 
-    shuffled = index.assign(split=split).sample(frac=1, random_state=rng)
+
+def ranked(index: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    shuffled = index.sample(frac=1, random_state=rng)
     by_class = shuffled.groupby(["split", "label"])["id"]
     place_in_class = (by_class.cumcount() + 0.5) / by_class.transform("size")
     ordered = shuffled.loc[place_in_class.sort_values(kind="stable").index]

@@ -45,8 +45,10 @@ def even_contrast(images: Tensor) -> Tensor:
     """
     with torch.autocast(images.device.type, enabled=False):
         planes = images.contiguous()
+        # An exported graph must make them for each size that it meets.
+        smoothing = _smoothing.__wrapped__ if torch.onnx.is_in_onnx_export() else _smoothing
         (down, rows), (across, columns) = (
-            _smoothing(side, images.device) for side in images.shape[2:]
+            smoothing(side, images.device) for side in images.shape[2:]
         )
         mean = rows @ (down @ planes @ across.T) @ columns.T
         detail = planes - mean
@@ -75,19 +77,28 @@ def plain_cnn(widths_and_strides: Iterable[tuple[int, int]], inputs: int = 3) ->
     return nn.Sequential(*blocks)
 
 
+def fold_norms(network: nn.Module) -> list[nn.Conv2d]:
+    """Merges each block's BatchNorm into its convolution, in place; returns those."""
+    folded = []
+    for block in network.modules():
+        conv, norm = getattr(block, "conv", None), getattr(block, "bn", None)
+        if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
+            folded.append(fuse_conv_bn_eval(conv, norm))
+            # timm's BatchNorm also holds the activation.
+            block.conv, block.bn = folded[-1], getattr(norm, "act", nn.Identity())
+    return folded
+
+
 class Runner:
     """A finished network as the chain calls it: bytes in, numbers out. It takes over the module."""
 
     def __init__(self, network: nn.Module, device: torch.device):
         keep_freed_memory()
         self.network, self.device = network.eval().requires_grad_(False), device
-        for block in network.modules():
-            conv, norm = getattr(block, "conv", None), getattr(block, "bn", None)
-            if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
-                fused = fuse_conv_bn_eval(conv, norm)
-                # Cast once, not at every call. timm's BatchNorm also holds the activation.
-                block.conv = fused.bfloat16() if has_bfloat16(device) else fused
-                block.bn = getattr(norm, "act", nn.Identity())
+        for conv in fold_norms(network):
+            conv.to(
+                torch.bfloat16 if has_bfloat16(device) else torch.float32
+            )  # Once, not at every call.
         network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     @torch.inference_mode()

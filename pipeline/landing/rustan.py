@@ -43,7 +43,7 @@ class Sampler(Schedule):
 def compose(shift: Tensor, angle: Tensor, scale: Tensor) -> Tensor:
     """Equation 2: translation, rotation, scale. (n, 2), (n,) and (n, 2) to (n, 3, 3)."""
     sin, cos, zero = angle.sin(), angle.cos(), torch.zeros_like(angle)
-    (x, y), (wide, tall) = shift.T, scale.T
+    (x, y), (wide, tall) = shift.unbind(1), scale.unbind(1)
     entries = [cos * wide, -sin * tall, x, sin * wide, cos * tall, y, zero, zero, zero + 1]
     return torch.stack(entries, 1).view(-1, 3, 3)
 
@@ -94,7 +94,10 @@ class Localiser(nn.Module):
             votes = self.votes(features.float()).flatten(2)
             raw = 0.1 * (votes[:, :1].softmax(2) * votes[:, 1:]).sum(2)
             shift, scale = MAX_SHIFT * raw[:, :2].tanh(), (MAX_LOG_SCALE * raw[:, 3:].tanh()).exp()
-            return torch.linalg.inv(compose(shift, raw[:, 2], scale))
+            # The inverse of equation 2, a factor at a time, since ONNX has no inverse.
+            none, angle = torch.zeros_like(shift), raw[:, 2]
+            unturned = compose(none, -angle, none + 1) @ compose(-shift, 0 * angle, none + 1)
+            return compose(none, 0 * angle, 1 / scale) @ unturned
 
 
 def rustan_losses(

@@ -62,6 +62,12 @@ class Yolo(nn.Module):
     def head(self) -> Any:
         return self.model[-1]
 
+    def body(self) -> list[nn.Module]:
+        """All that `forward` runs."""
+        branches = [layer for branch in (*self.head.cv2, *self.head.cv3) for layer in branch[:2]]
+        own: Any = [self.backbone.network, *self.adapters] if self.backbone else []
+        return [*own, *self.model[:-1], *branches]
+
     def forward(self, images: Tensor) -> list[tuple[Tensor, Tensor]]:
         """At each stride, the features for boxes and the features for classes."""
         outputs: dict[int, Tensor] = {-1: images}
@@ -98,3 +104,17 @@ def stock_model(name: str) -> Any:
     switches = ("sync", "clearml", "comet", "dvc", "mlflow", "raytune", "tensorboard", "wandb")
     settings.update({key: False for key in switches if key in settings})
     return YOLO(name)
+
+
+def trained_model(path: Path, tasks: tuple[str, ...]) -> Any:
+    """A .pt file, which is unpickled, or its ONNX export."""
+    try:
+        model = stock_model(str(path.resolve()))
+        task, _ = model.task, model.names  # An ONNX file is opened only now.
+    except Exception as error:  # The unpickler and the runtime each have errors of their own.
+        raise InputError(
+            f"path: {path} is no model of ultralytics ({type(error).__name__}); give a `factory`"
+        ) from error
+    if task not in tasks:
+        raise InputError(f"path: {path} is for the task '{task}', and not {' or '.join(tasks)}")
+    return model

@@ -1,6 +1,7 @@
 """The landing chain: what the networks see in a frame, and what follows from it."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -80,16 +81,29 @@ def _surest_runway(found: Detections) -> float:
     return float(found.scores[found.labels == RUNWAY].max(initial=0))
 
 
-def observe(networks: Networks, image: Pixels, *, with_markings: bool = True) -> Sighting:
+def observe(
+    networks: Networks,
+    image: Pixels,
+    *,
+    with_markings: bool = True,
+    following: Sighting | None = None,
+) -> Sighting:
     """Distil, rectify, detect."""
     if networks.distiller:
         image = in_whole_strides(networks.distiller, image)
     level_from_image = level(networks.localiser, image) if networks.localiser else np.eye(3)
     roll_deg = roll_of(level_from_image) if networks.localiser else None
-    found = detect(networks.detector, image, level_from_image, with_markings=with_markings)
+    look = partial(
+        detect,
+        networks.detector,
+        image,
+        with_markings=with_markings,
+        earlier=following.detections if following else None,
+    )
+    found = look(level_from_image)
     # A wing or a strut can pass for the horizon, so a large turn must be borne out by a runway.
     if abs(roll_deg or 0) > DOUBTED_ROLL_DEG and _surest_runway(found) < CONVINCING_SCORE:
-        unturned = detect(networks.detector, image, np.eye(3), with_markings=with_markings)
+        unturned = look(np.eye(3))
         if _surest_runway(unturned) > _surest_runway(found):
             found, level_from_image, roll_deg = unturned, np.eye(3), None
     if networks.refiner:

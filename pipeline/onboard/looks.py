@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from pipeline.geometry.earth import Floats
-from pipeline.geometry.warps import affine, picture_bounds, sides
+from pipeline.geometry.projection import bounding_box, clip_to_picture
+from pipeline.geometry.warps import affine, picture_bounds, sides, warped
 from pipeline.metrics.boxes import iou
 from pipeline.onboard import windows
 from pipeline.onboard.detections import BOX, MARKINGS, RUNWAY, Detections, decode, in_picture
@@ -24,7 +25,7 @@ CLOSE_UP_WEIGHT = 0.7
 MAX_CLOSE_UPS = 3
 SETTLED_IOU = 0.6
 MIN_MATCH_IOU = 0.1
-MARKED_SCORE = 0.3
+MARKED_SCORE = FOLLOWED_SCORE = 0.3
 MAX_MARKED_RUNWAYS = 2
 MARKINGS_MARGIN_PX = 24
 
@@ -109,12 +110,26 @@ def markings(
 
 
 def detect(
-    network: Network, image: Pixels, level_from_image: Floats, *, with_markings: bool = True
+    network: Network,
+    image: Pixels,
+    level_from_image: Floats,
+    *,
+    with_markings: bool = True,
+    earlier: Detections | None = None,
 ) -> Detections:
-    """All that is found in (height, width, 3) RGB pixels, the surest first, in those pixels."""
-    runways, level_boxes = close_ups(
-        network, image, level_from_image, search(network, image, level_from_image)
-    )
+    """All that is found in (height, width, 3) RGB pixels, the surest first, in those pixels.
+
+    What was found a moment `earlier` takes the place of the search.
+    """
+    if earlier is None:
+        finds = search(network, image, level_from_image)
+    else:
+        finds = earlier[(earlier.labels == RUNWAY) & (earlier.scores >= FOLLOWED_SCORE)]
+        outlines = [clip_to_picture(corners, *image.shape[1::-1]) for corners in finds.corners]
+        boxes = [bounding_box(warped(level_from_image, outline)) for outline in outlines]
+        finds = replace(finds, boxes=np.reshape(boxes, (-1, 4)))
+        finds = finds[np.isfinite(finds.boxes).all(1)]
+    runways, level_boxes = close_ups(network, image, level_from_image, finds)
     marked: list[Floats] = []
     for row in np.argsort(-runways.scores) if with_markings else ():
         box = level_boxes[row]

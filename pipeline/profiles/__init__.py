@@ -28,6 +28,9 @@ SOURCE_SECTIONS = (
     "render",
     "footage",
     "flights",
+    "own_classifier",
+    "own_detector",
+    "gates",
 )
 Entries = dict[str, dict[str, Any]]
 # A top-level key with its indented lines. The comments above it stay where they are.

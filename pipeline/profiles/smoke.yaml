@@ -75,3 +75,4 @@ translator:
   cyclegan: {method: cyclegan, steps: 1, batch_size: 2}
 judges: {steps: 2, batch_size: 4, features: test_resnet, pretrained: false}
 realism: {frames: 4}
+bundle: {precisions: [float32], tolerance: 1, frames: 3, classifier: ensemble}

@@ -5,6 +5,7 @@ train:
   resnet18: {architecture: resnet18.a1_in1k, pretrained: true, epochs: 15, lr: 2e-3}
   vit_tiny: {architecture: vit_tiny_patch16_224.augreg_in21k_ft_in1k, pretrained: true, epochs: 12, lr: 3e-4}
   dinov2_small: {architecture: vit_small_patch14_dinov2.lvd142m, pretrained: true, epochs: 5, lr: 4e-5, input_px: 126}
+  mobilenet: {architecture: mobilenetv4_conv_small.e2400_r224_in1k, pretrained: true, epochs: 15, lr: 1e-3}
 ensemble: {resnet18: 1, vit_tiny: 1, dinov2_small: 1}
 attack:
   fgsm: {method: fgsm, eps: 4/255, test_images: 210, fit_images: 210}
@@ -102,9 +103,19 @@ translator:
 judges: {steps: 1500, lr: 4e-3, batch_size: 24, features: inception_v3.tv_in1k}
 realism: {frames: 390}
 defend:
-  pgd_at: {method: pgd_at, members: [resnet18], steps: 3, epochs: 30, lr: 1e-3}
-combine: {}
+  pgd_at: {method: pgd_at, members: [resnet18], steps: 3, epochs: 20}
+  pgd_at_vit: {method: pgd_at, members: [vit_tiny], steps: 3, epochs: 12, lr: 3e-4}
+  trades: {method: trades, members: [resnet18], steps: 3, epochs: 10}
+  trades_vit: {method: trades, members: [vit_tiny], steps: 3, epochs: 8, lr: 3e-4}
+  gal: {method: gal, members: [resnet18, resnet18], epochs: 2, lr: 5e-4}
+  gal_vit: {method: gal, members: [vit_tiny, vit_tiny], epochs: 2, lr: 1e-4}
+  dverge: {method: dverge, members: [resnet18, vit_tiny], eps: 0.07, steps: 10, epochs: 3, lr: 3e-4}
+combine:
+  learned: {members: [resnet18, vit_tiny, dinov2_small], weights: learned}
+  edge: {members: [mobilenet, vit_tiny]}
+  robust: {members: [pgd_at, trades]}
 assess: {eps: 4/255, steps: 60, rivals: 9, queries: 1000, test_images: 210, patch_area: 0.05, patch_steps: 200}
 evade: {steps: 60, test_images: 64}
 hardened: {steps: 1200, lr: 1.5e-3, batch_size: 32, eps: 4/255, attack_steps: 2}
 sabotage: {eps: 4/255, steps: 10, frames: 100, flights: 3, patch_steps: 150}
+bundle: {precisions: [float32, bfloat16, int8], tolerance: 0.01, frames: 100, classifier: edge}

@@ -20,7 +20,7 @@ def _pooled(activation: Tensor) -> Tensor:
     """One value per channel: the mean over positions or tokens."""
     if activation.ndim == 4 and activation.shape[2] == activation.shape[3]:
         return activation.mean((2, 3))
-    return activation.reshape(len(activation), -1, activation.shape[-1]).mean(1)
+    return activation.unsqueeze(1).flatten(1, -2).mean(1)
 
 
 def logits_and_features(
@@ -32,7 +32,7 @@ def logits_and_features(
 
     def after_block(_module: nn.Module, _inputs: object, output: object) -> None:
         if isinstance(output, Tensor) and output.ndim > 2:
-            hidden.append(_pooled(output))
+            hidden.append(_pooled(output.float()))
 
     def before_layer(_module: nn.Module, inputs: tuple[Tensor, ...]) -> None:
         head_input[:] = inputs[:1]
@@ -48,7 +48,7 @@ def logits_and_features(
     finally:
         for hook in hooks:
             hook.remove()
-    last = _pooled(head_input[0])
+    last = _pooled(head_input[0].float())
     hidden = hidden or [last]
     # Not the last block, which in a CNN pools to the head's input.
     picks = torch.linspace(0, len(hidden) - 1, layers)[:-1].round().int().tolist()

@@ -28,6 +28,8 @@ class Dataset:
     predictions: pd.DataFrame
     """Of every model on the clean test images, under all seeds."""
     failures: list[Failure]
+    is_own: bool = False
+    """Whether it is the test set of one model that the user brought, which has its name."""
 
     @property
     def origin(self) -> str:
@@ -47,7 +49,7 @@ class Dataset:
 
     @property
     def contenders(self) -> list[str]:
-        return self.victims + self.defenses
+        return [self.name] if self.is_own else self.victims + self.defenses
 
     @property
     def attacks(self) -> list[str]:

@@ -10,6 +10,8 @@ from pipeline.report.findings import QUALIFIED_ASR
 
 
 def _colour(dataset: Dataset, name: str) -> tuple[float, float, float, float] | str:
+    if dataset.is_own:
+        return "C0"
     if name in dataset.victims:
         return f"{0.2 + 0.45 * dataset.victims.index(name) / len(dataset.victims):.2f}"
     number = dataset.defenses.index(name)
@@ -71,7 +73,7 @@ def by_budget(dataset: Dataset) -> str:
             linewidth=0,
         )
     axes.set(
-        title="PGD aimed at each defense itself",
+        title=f"{rows['attack'].iloc[0].upper()} aimed at each model itself",
         xlabel="L-inf radius, grey levels of 255",
         ylabel="accuracy, %",
         ylim=(-2, 102),

@@ -6,7 +6,7 @@ from itertools import product
 from pipeline.report.dataset import Dataset
 from pipeline.report.findings import QUALIFIED_ASR
 from pipeline.report.tables import Cell, Table, cell
-from pipeline.report.verdict import GUARDS, budget, qualified
+from pipeline.report.verdict import budget, guards, qualified
 
 
 def shown_table(dataset: Dataset) -> Table:
@@ -83,7 +83,7 @@ def evasion_tables(dataset: Dataset) -> Iterator[Table]:
         "Paper's detector": ("unseen", "combined"),
         **{
             label: ("unseen" if name == "extended" else "rivals", name)
-            for name, label in GUARDS.items()
+            for name, label in guards(dataset).items()
         },
     }
     yield Table(
@@ -115,6 +115,6 @@ def evasion_tables(dataset: Dataset) -> Iterator[Table]:
                     for metric in ("success_rate", "success_at_5pct")
                 ),
             ]
-            for name, label in GUARDS.items()
+            for name, label in guards(dataset).items()
         ],
     )

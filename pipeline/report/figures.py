@@ -96,9 +96,13 @@ def accuracy_by_radius(dataset: Dataset) -> str:
     return saved(figure)
 
 
-@mpl.rc_context(STYLE)
 def confusion(dataset: Dataset, model: str) -> str:
-    classes, own = dataset.facts["classes"], dataset.predictions.query("model == @model")
+    own = dataset.predictions.query("model == @model")
+    return saved(confusion_figure(dataset.facts["classes"], own, model))
+
+
+@mpl.rc_context(STYLE)
+def confusion_figure(classes: list[str], own: pd.DataFrame, model: str) -> Figure:
     counts = (
         pd.crosstab(own["label"], own["prediction"])
         .reindex(index=classes, columns=classes, fill_value=0)
@@ -125,17 +129,19 @@ def confusion(dataset: Dataset, model: str) -> str:
                 size=7,
             )
     axes.set(title=model, xlabel="predicted", ylabel="true")
-    return saved(figure)
+    return figure
+
+
+def amplified(clean: Pixels, adversarial: Pixels) -> Pixels:
+    """The change, stretched to full contrast."""
+    change = adversarial.astype(float) - clean
+    reach = max(1, math.ceil(np.percentile(abs(change), 99.5)))
+    return np.interp(change, (-reach, reach), (0, 255)).astype(np.uint8)
 
 
 def pictures(failure: Failure) -> list[str]:
-    """The image; for an attack also its example, and the change stretched to full contrast."""
+    """The image; for an attack also its example, and the change."""
     shown: list[Pixels] = [failure.clean]
     if failure.adversarial is not None:
-        change = failure.adversarial.astype(float) - failure.clean
-        reach = max(1, math.ceil(np.percentile(abs(change), 99.5)))
-        shown += [
-            failure.adversarial,
-            np.interp(change, (-reach, reach), (0, 255)).astype(np.uint8),
-        ]
+        shown += [failure.adversarial, amplified(failure.clean, failure.adversarial)]
     return [data_uri(encode_png(pixels)) for pixels in shown]

@@ -11,6 +11,7 @@ from pipeline.report import (
     frame_figures,
     landing_figures,
     landing_tables,
+    own,
     sabotage,
     tables,
     verdict,
@@ -82,6 +83,7 @@ def render_page(
     datasets: list[Dataset],
     frame_sets: list[FrameSet],
     landing: Landing | None,
+    **others: object,
 ) -> str:
     environment = Environment(
         loader=PackageLoader("pipeline.report", ""), autoescape=True, undefined=StrictUndefined
@@ -103,6 +105,8 @@ def render_page(
         tables=tables,
         figures=figures,
         verdict=verdict,
+        own=own,
+        **others,
         defense_tables=defense_tables,
         defense_figures=defense_figures,
         weather_findings=weather_findings,

@@ -35,7 +35,13 @@ class Standing(NamedTuple):
     signs: list[str]
 
 
-def _signs(dataset: Dataset, name: str) -> list[str]:
+def guards(dataset: Dataset) -> dict[str, str]:
+    return {
+        name: GUARDS.get(name, name) for name in dataset.rows("evade", "success_rate")["defense"]
+    }
+
+
+def masking_signs(dataset: Dataset, name: str) -> list[str]:
     # A grey image is still given some class, which is right for that class's share of images.
     chance = {"stands_unbounded": 1 / len(dataset.facts["classes"])}
     return [
@@ -56,7 +62,7 @@ def standings(dataset: Dataset) -> list[Standing]:
             dataset.get("direct", "accuracy", model=name, attack="worst"),
             dataset.get("timing", "latency_ms", model=name),
             dataset.get("defenses", "parameters", model=name).value * BYTES_PER_PARAMETER / 1e6,
-            _signs(dataset, name),
+            masking_signs(dataset, name),
         )
 
     return list(map(standing, dataset.contenders))
@@ -73,7 +79,8 @@ def description(dataset: Dataset, name: str) -> str:
         return f"{METHODS[entry['method']]}: {', '.join(entry['members'])}"
     if name in dataset.params["combine"]:
         weights = dataset.rows("defenses", "weight", model=name)
-        return ", ".join(f"{row.condition} {row.value:.2f}" for row in weights.itertuples())
+        members = ", ".join(f"{row.condition} {row.value:.2f}" for row in weights.itertuples())
+        return " of ".join(filter(None, [dataset.params["combine"][name].get("function"), members]))
     return ", ".join(dataset.params["ensemble"]) if name == ENSEMBLE else "no defense"
 
 

@@ -44,10 +44,11 @@ class Assess(Effort):
 class _Tester:
     """Scores a model on copies of the test images, and keeps what it said of each."""
 
-    def __init__(self, study: Study, model: nn.Module):
+    def __init__(self, study: Study, model: nn.Module, *, has_gradients: bool):
+        self.has_gradients = has_gradients
         self.study, self.model, self.test = study, model, study.images("test")
         self.predictions: list[pd.DataFrame] = []
-        self.was_right = self.is_right(self.test.pixels)
+        self.was_right = self.is_right(self.test.pixels, study="defenses")
 
     def is_right(self, pixels: Pixels, **keys: object) -> Tensor:
         """`pixels` are copies of the first test images."""
@@ -72,8 +73,18 @@ def _transferred(tester: _Tester) -> Iterator[Row]:
 def _direct(tester: _Tester, images: Images, chosen: Assess) -> Iterator[Row]:
     study, budget = tester.study, {"norm": chosen.norm, "eps": chosen.eps}
     clean, labels = to_unit(images.pixels, study.device), images.labels.to(study.device)
-    worst, stood = worst_case(tester.model, clean, labels, chosen, seed=study.seed, **budget)
+    worst, stood = worst_case(
+        tester.model,
+        clean,
+        labels,
+        chosen,
+        seed=study.seed,
+        has_gradients=tester.has_gradients,
+        **budget,
+    )
     yield from tester.rows(to_pixels(worst), study="direct", attack="worst", level=chosen.eps)
+    if not tester.has_gradients:
+        return
     signs = masking_probes(tester.model, clean[:PROBED_IMAGES], labels[:PROBED_IMAGES], **budget)
     signs["square_wins"] = stood[GRADIENT] & ~stood[SQUARE]
     yield from rows({name: rate(shown.cpu()) for name, shown in signs.items()}, study="masking")
@@ -88,10 +99,9 @@ def _physical(tester: _Tester, images: Images, chosen: Assess) -> Iterator[Row]:
     known, clean = study.images("validation", PATCH_IMAGES), to_unit(images.pixels, study.device)
     torch.manual_seed(study.seed)
     lessons = to_unit(known.pixels, study.device), known.labels.to(study.device)
-    patches = {
-        "random patch": random_patch(clean, area),
-        "patch": train_patch(tester.model, *lessons, area, chosen.patch_steps),
-    }
+    patches = {"random patch": random_patch(clean, area)}
+    if tester.has_gradients:
+        patches["patch"] = train_patch(tester.model, *lessons, area, chosen.patch_steps)
     for name, patch in patches.items():
         torch.manual_seed(study.seed)
         pixels = to_pixels(placed(patch, clean, area))
@@ -103,9 +113,15 @@ def _physical(tester: _Tester, images: Images, chosen: Assess) -> Iterator[Row]:
 
 
 def assess(
-    study: Study, model: nn.Module, name: str, defense: str
+    study: Study,
+    model: nn.Module,
+    name: str,
+    defense: str,
+    *,
+    has_examples: bool = True,
+    has_gradients: bool = True,
 ) -> tuple[list[Row], list[pd.DataFrame]]:
-    chosen, tester = settings(Assess, "assess"), _Tester(study, model)
+    chosen, tester = settings(Assess, "assess"), _Tester(study, model, has_gradients=has_gradients)
     images = tester.test.part(slice(chosen.test_images))
     curve, on_curve = sweep_radii(
         study,
@@ -113,12 +129,13 @@ def assess(
         (name, model),
         lambda pixels: {name: logits_of(model, pixels)},
         stop_early=True,  # No other model sees these examples.
+        queries=None if has_gradients else chosen.queries,
     )
     figures = {"accuracy": rate(tester.was_right), "parameters": count(parameter_count(model))}
     results = [
         *rows(figures, study="defenses"),
         *({**row, "study": "adaptive"} for row in curve),
-        *_transferred(tester),
+        *(_transferred(tester) if has_examples else ()),
         *_direct(tester, images, chosen),
         *_physical(tester, images, chosen),
     ]

@@ -4,13 +4,18 @@ import json
 from dataclasses import asdict, replace
 from itertools import islice
 
+import torch
+
+from pipeline.onboard.alerts import Limits
 from pipeline.onboard.chain import Calibration, Networks
-from pipeline.stages.landing import run_on_frames, trial_frames
+from pipeline.stages.landing import is_idle, run_on_frames, trial_frames
 from pipeline.stages.networks import chain_networks, has_distiller
 from pipeline.stages.pool import frames_in
-from pipeline.stages.workspace import output
+from pipeline.stages.workspace import output, settings
 from pipeline.store.errors import InputError
-from pipeline.store.files import METADATA_KEY, atomic_folder, read_stamp, stamp
+from pipeline.store.files import atomic_folder
+from pipeline.store.stamps import METADATA_KEY, read_stamp, stamp
+from pipeline.store.work import worker_count
 from pipeline.studies.positioning import calibrate
 from pipeline.studies.scoring import look_at
 
@@ -30,6 +35,16 @@ def load_calibration(model: str) -> Calibration:
         return Calibration(**read_stamp(path.read_bytes(), path))
     except (FileNotFoundError, json.JSONDecodeError):
         raise InputError(f"{path} is missing or damaged: run `dvc repro` or `dvc pull`") from None
+
+
+def workspace_chain(callers: int = 1) -> tuple[Networks, Calibration, Limits]:
+    """The chain as it was calibrated. torch's threads are shared among those that will call it."""
+    limits = settings(Limits, "alerts")
+    if is_idle(FOLDER):
+        raise InputError("no runway detector has been trained: params.yaml has no training frames")
+    calibration = load_calibration("rustan")
+    torch.set_num_threads(max(1, worker_count() // callers))
+    return chain_networks(with_distiller=calibration.has_distiller)[0], calibration, limits
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """Checks all of params.yaml before any work, and records the libraries that results depend on."""
 
+from collections.abc import Iterator
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -8,10 +9,12 @@ from pipeline.landing.rcnn import PAPER_MODEL
 from pipeline.landing.rustan import Sampler
 from pipeline.landing.strategies import Training
 from pipeline.onboard.alerts import Limits
+from pipeline.onboard.bundles import Bundling
 from pipeline.recognition.optimiser import Schedule
 from pipeline.recognition.precision import choose_device
 from pipeline.recognition.zoo import look_up
 from pipeline.render.landing.trials import Trials
+from pipeline.report.gates import Gate
 from pipeline.stages import (
     ablation,
     airports,
@@ -34,6 +37,8 @@ from pipeline.stages import (
     judges,
     lard,
     mix,
+    own_classifier,
+    own_detector,
     pairs,
     render,
     rotated,
@@ -56,8 +61,9 @@ from pipeline.stages.workspace import (
     settings,
 )
 from pipeline.store.errors import InputError, about, warn
-from pipeline.store.files import write_json
+from pipeline.store.files import atomic_folder, write_json
 from pipeline.store.params import nearest, refuse_unknown
+from pipeline.store.plugins import plugin_file, plugins_digest
 from pipeline.store.results import ENSEMBLE
 from pipeline.weather.distillation import Distilling
 from pipeline.weather.translators import Translating
@@ -68,7 +74,10 @@ LIBRARIES = [
     "diffusers",
     "imagecodecs",
     "numpy",
+    "onnx",
+    "onnxruntime",
     "opencv-python",
+    "openvino",
     "pandas",
     "pillow",
     "pyarrow",
@@ -94,6 +103,8 @@ SOURCES: dict[str, Any] = {
     "render": render.Rendered,
     "footage": footage.Footage,
     "flights": flights.Flights,
+    "own_classifier": own_classifier.OwnClassifier,
+    "own_detector": own_detector.OwnDetector,
 }
 LANDING: dict[str, Any] = {
     **dict.fromkeys(["detector", "refiner", "reader", "stn"], Schedule),
@@ -116,15 +127,25 @@ LANDING: dict[str, Any] = {
     "distil": Distilling,
     "judges": judges.Judges,
     "realism": Realism,
+    "bundle": Bundling,
+}
+PLUGIN_SETTINGS = {
+    "attack": "method",
+    "combine": "function",
+    "own_classifier": "factory",
+    "own_detector": "factory",
 }
 # Later stages depend on these folders, so they must exist even when a lane is switched off.
 GATHERED_FOLDERS = [
     *(f"data/{name}" for name in ("ingest", "split", "attack", "frames")),
     *(f"reports/{name}" for name in ("evaluate", "ensemble", "transfer", "adaptive", "detect")),
-    *(f"reports/{name}" for name in ("assess", "combine", "evade")),
+    *(
+        f"reports/{name}"
+        for name in ("assess", "combine", "evade", "own_classifier", "own_detector")
+    ),
     *(
         f"models/{name}"
-        for name in ("train", "defend", "curve", "sim2real", "ablation", "translator")
+        for name in ("train", "defend", "guarded", "curve", "sim2real", "ablation", "translator")
     ),
 ]
 
@@ -140,8 +161,33 @@ def check_params() -> None:
     settings(split.Split, "split")
     _check_models()
     _check_landing()
+    for name in section("gates"):
+        settings(Gate, "gates", name)
+    for name in section("own_classifier"):
+        if name in section("ingest"):
+            raise InputError(f"own_classifier.{name}: a data set already has this name")
     if section("ingest"):
         _check_study()
+
+
+def _functions() -> Iterator[tuple[str, list[object]]]:
+    """For each cell that may run the user's code, its name and the functions that it names."""
+    for key, setting in PLUGIN_SETTINGS.items():
+        for name, entry in section(key).items():
+            named = entry.get(setting) if isinstance(entry, dict) else None
+            yield f"{key}.{name}", [named] * bool(named and (key != "attack" or ":" in str(named)))
+    yield "evade", list(settings(evade.Evade, "evade").detectors.values())
+
+
+def _write_plugin_digests() -> None:
+    """A cell depends on its own file here, so an edit in plugins/ reruns only those that use it."""
+    digest = plugins_digest()
+    with atomic_folder(output("data", "plugins")) as folder:
+        for cell, functions in _functions():
+            for function in functions:
+                with about(cell):
+                    plugin_file(str(function))
+            (folder / cell).write_text(f"{digest if functions else None}\n")
 
 
 def _check_landing() -> None:
@@ -218,6 +264,15 @@ def _check_defenses() -> None:
                         f"{nearest(member, known)}"
                     )
         taken += section(key)
+    exported = [ENSEMBLE, *section("defend")]
+    exported += [name for name, entry in section("combine").items() if not entry.get("function")]
+    if (name := settings(Bundling, "bundle").classifier) not in exported:
+        raise InputError(
+            f"bundle.classifier: '{name}' cannot be exported; {nearest(name, exported)}"
+        )
+    for name in settings(evade.Evade, "evade").detectors:
+        if name in ("extended", "squeezing", "dnr"):
+            raise InputError(f"evade.detectors.{name}: one of ours has this name")
 
 
 def _check_sources() -> None:
@@ -252,7 +307,7 @@ def _check_sources() -> None:
     for name in entries["airports"]:
         airports.runways_of(name)
     settings(ground.Ground, "ground")
-    if not entries["ingest"] and not any(entries[key] for key in FRAME_SECTIONS):
+    if not any(entries[key] for key in ("ingest", "own_classifier", *FRAME_SECTIONS)):
         raise InputError(
             f"there is nothing to study: add an entry under ingest, {', '.join(FRAME_SECTIONS)}"
         )
@@ -277,6 +332,7 @@ def _check_models() -> None:
 
 def main() -> None:
     check_params()
+    _write_plugin_digests()
     # Without build tags such as +cpu, so that teammates on other hardware share a cache.
     versions = {library: version(library).split("+")[0] for library in LIBRARIES}
     write_json(Path("data/check.json"), versions)

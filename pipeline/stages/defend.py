@@ -1,5 +1,6 @@
 """Trains one defense, starting from the classifiers that it names."""
 
+import copy
 import zlib
 from typing import Annotated, Self
 
@@ -31,7 +32,7 @@ class Defend(Hardening):
 def main(dataset: str, seed: str, name: str) -> None:
     study, chosen = Study(dataset, int(seed)), settings(Defend, "defend", name)
     torch.manual_seed(zlib.crc32(f"{seed} {name}".encode()))
-    members = [study.models([member])[member] for member in chosen.members]
+    members = [copy.deepcopy(study.models([member])[member]) for member in chosen.members]
     for number, member in enumerate(members):
         for weight in (
             member.parameters() if chosen.members.count(chosen.members[number]) > 1 else ()

@@ -1,10 +1,11 @@
 """Tests Feature Squeezing and DNR, and attacks each detector together with the ensemble."""
 
-from collections.abc import Iterator
+import copy
+from collections.abc import Callable, Iterator
 from itertools import product
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from pipeline.attacks.budget import Budget
 from pipeline.attacks.orthogonal import orthogonal_pgd
@@ -16,9 +17,10 @@ from pipeline.recognition.classifier import batches, logits_of, run_on, to_pixel
 from pipeline.stages.assess import Assess
 from pipeline.stages.detect import Detect, load_detector, observe, reference_images
 from pipeline.stages.study import Study
-from pipeline.stages.workspace import output, run, section, settings
+from pipeline.stages.workspace import Name, output, run, section, settings
 from pipeline.store.files import atomic_folder
 from pipeline.store.params import Count, Settings
+from pipeline.store.plugins import plugin
 from pipeline.store.results import ENSEMBLE, Row, rows
 from pipeline.store.shards import shard_facts
 from pipeline.store.work import progress
@@ -30,9 +32,12 @@ IMAGES_PER_CPU_CALL = 16
 class Evade(Settings):
     steps: Count = 100
     test_images: Count = 100
+    detectors: dict[Name, str] = {}
 
 
-def _on_stored_examples(study: Study, guards: dict[str, nn.Module], limit: int) -> Iterator[Row]:
+def _on_stored_examples(
+    study: Study, guards: dict[str, Callable[[Tensor], Tensor]], limit: int
+) -> Iterator[Row]:
     victims, attacks = section("victims"), list(section("attack"))
 
     def scores(images: Tensor) -> Tensor:
@@ -56,14 +61,17 @@ def main(dataset: str, seed: str) -> None:
         list(study.models(detecting.models).values()),
         reference_images(study, detecting),
     )
-    guards: dict[str, nn.Module] = {
+    guards: dict[str, Callable[[Tensor], Tensor]] = {
         "extended": load_detector(study),
         "squeezing": Squeezing(networks),
         "dnr": Rejection(networks, reference.pixels, reference.labels),
     }
+    model = study.ensemble(section("ensemble"))
+    for name, function in chosen.detectors.items():
+        guards[name] = plugin(function)(copy.deepcopy(model), *study.training_tensors())
     results, predictions = list(_on_stored_examples(study, guards, chosen.test_images)), []
 
-    model, budget = study.ensemble(section("ensemble")), Budget(threat.norm, threat.eps)
+    budget = Budget(threat.norm, threat.eps)
     harmless = study.images("test", max(CLEAN_IMAGES, chosen.test_images))
     images = harmless.part(slice(chosen.test_images))
     was_right = logits_of(model, images.pixels).argmax(1) == images.labels

@@ -23,7 +23,7 @@ class Lard(Settings):
     test_frames: Count = 500
 
 
-def _test_frames(key: str, name: str, *, real: bool) -> Iterator[Frame]:
+def test_frames(key: str, name: str, *, real: bool) -> Iterator[Frame]:
     folder = output("data", "frames", name)
     index = read_index(folder)
     wanted = (index["split"] == "test") & np.array(
@@ -32,6 +32,17 @@ def _test_frames(key: str, name: str, *, real: bool) -> Iterator[Frame]:
     return read_frames(
         folder, index["id"][spread_over_groups(index[wanted], settings(Lard, "lard").test_frames)]
     )
+
+
+def sources() -> list[tuple[str, str, bool]]:
+    """Each one's section and name, and whether its real frames are meant or its synthetic ones."""
+    return [
+        (key, name, real)
+        for key in FRAME_SECTIONS
+        for name in section(key)
+        for real in (False, True)
+        if key == "footage" or not real
+    ]
 
 
 def main() -> None:
@@ -47,19 +58,12 @@ def main() -> None:
         if has_frames(pool)
         for group in read_index(output("data", "pool", pool))["group"]
     }
-    sources = [
-        (key, name, real)
-        for key in FRAME_SECTIONS
-        for name in section(key)
-        for real in (False, True)
-        if key == "footage" or not real
-    ]
-    for key, name, real in sources:
+    for key, name, real in sources():
         keys = {"dataset": name, "study": "lard real" if real else "lard synthetic"}
         for cell in cells if real else cells[-1:]:
             detector, blueprint = detector_of(*cell)
             if seen := look_at(
-                Networks(detector, localiser), _test_frames(key, name, real=real), name
+                Networks(detector, localiser), test_frames(key, name, real=real), name
             ):
                 model = "/".join(cell)
                 results += [
@@ -70,7 +74,7 @@ def main() -> None:
         if real:
             results += [
                 {**row, **keys, "model": "rustan"}
-                for row in rotation_recovery(localiser, _test_frames(key, name, real=True))
+                for row in rotation_recovery(localiser, test_frames(key, name, real=True))
             ]
     with atomic_folder(output("reports", "lard")) as folder:
         write_table(folder / "results.parquet", results_table(results))

@@ -1,17 +1,17 @@
 """One data set under one seed: its images and trained models, for the stages that need both."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from pipeline.defenses.ensemble import Ensemble
-from pipeline.recognition.classifier import Classifier, load_classifier
+from pipeline.recognition.classifier import Classifier, load_classifier, to_unit
 from pipeline.recognition.precision import choose_device
 from pipeline.stages.workspace import output, section
 from pipeline.store.files import read_table, write_table
@@ -38,9 +38,13 @@ class Study:
     def device(self) -> torch.device:
         return choose_device(section("device"))
 
+    @property
+    def folder(self) -> Path:
+        return output("data", "ingest", self.dataset)
+
     @cached_property
     def facts(self) -> dict[str, Any]:
-        return shard_facts(output("data", "ingest", self.dataset))
+        return shard_facts(self.folder)
 
     @cached_property
     def index(self) -> pd.DataFrame:
@@ -53,15 +57,26 @@ class Study:
 
     def images_with_ids(self, ids: list[str]) -> Images:
         labels = pd.Index(self.facts["classes"]).get_indexer(self.index.loc[ids, "label"])
-        return Images(
-            ids, read_images(output("data", "ingest", self.dataset), ids), torch.tensor(labels)
-        )
+        return Images(ids, read_images(self.folder, ids), torch.tensor(labels))
+
+    def training_tensors(self) -> tuple[Tensor, Tensor]:
+        """For the user's functions: images in [0, 1] and their labels, on the CPU."""
+        training = self.images("train")
+        return to_unit(training.pixels, torch.device("cpu")), training.labels
 
     def model_path(self, name: str) -> Path:
         return output("models", "train", self.dataset, self.seed, name, suffix=".safetensors")
 
+    @cached_property
+    def _loaded(self) -> Callable[[Path], Classifier]:
+        return cache(partial(load_classifier, device=self.device))
+
     def models(self, names: Iterable[str]) -> dict[str, Classifier]:
-        return {name: load_classifier(self.model_path(name), self.device) for name in names}
+        """Each is loaded once, and shared: copy one before training it."""
+        return {name: self._loaded(self.model_path(name)) for name in names}
+
+    def member(self, name: str) -> nn.Module:
+        return self.defended(name) if name in section("defend") else self.models([name])[name]
 
     def ensemble(self, weights: Mapping[str, float]) -> Ensemble:
         return Ensemble(list(self.models(weights).values()), list(weights.values())).eval()

@@ -5,10 +5,9 @@ import time
 import torch
 from torch import nn
 
-from pipeline.defenses.ensemble import Ensemble
 from pipeline.metrics.estimates import median
 from pipeline.recognition.classifier import to_unit
-from pipeline.stages.combine import Combine, members_of
+from pipeline.stages.combine import Combine, combined
 from pipeline.stages.study import Study
 from pipeline.stages.workspace import output, run, section, settings
 from pipeline.store.files import atomic_folder
@@ -18,18 +17,15 @@ WARM_UP_CALLS, TIMED_CALLS = 3, 15
 
 
 def _contenders(study: Study) -> dict[str, nn.Module]:
-    combined = {
-        name: members_of(study, settings(Combine, "combine", name)) for name in section("combine")
-    }
+    entries = {name: settings(Combine, "combine", name) for name in section("combine")}
     return {
         **study.models(section("victims")),
         ENSEMBLE: study.ensemble(section("ensemble")),
         **{name: study.defended(name) for name in section("defend")},
-        **{name: Ensemble(members, [1] * len(members)) for name, members in combined.items()},
+        **{name: combined(study, each, [1] * len(each.members)) for name, each in entries.items()},
     }
 
 
-@torch.inference_mode()
 def main() -> None:
     results: list[Row] = []
     for dataset in section("ingest"):
@@ -39,7 +35,8 @@ def main() -> None:
             times_ms = []
             for _ in range(WARM_UP_CALLS + TIMED_CALLS):
                 start = time.perf_counter()
-                model(image).cpu()
+                with torch.no_grad():
+                    model(image).cpu()
                 times_ms.append(1000 * (time.perf_counter() - start))
             keys = {"dataset": dataset, "model": name, "condition": study.device.type}
             results += rows({"latency_ms": median(times_ms[WARM_UP_CALLS:])}, **keys)

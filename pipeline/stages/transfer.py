@@ -41,8 +41,13 @@ def sweep_radii(
     judge: Callable[[Pixels], dict[str, Tensor]],
     *,
     stop_early: bool,
+    queries: int | None = None,
 ) -> tuple[list[Row], list[pd.DataFrame]]:
-    """Attack `target` at each radius, and score all the logits that `judge` gives, by name."""
+    """Attack `target` at each radius, and score all the logits that `judge` gives, by name.
+
+    With `queries`, by Square in place of PGD.
+    """
+    method = "square" if queries else "pgd"
     images = study.images("test", sweep.test_images)
     clean = judge(images.pixels)
     results, predictions = [], []
@@ -52,17 +57,17 @@ def sweep_radii(
         options: dict[str, Any] = {
             "seed": study.seed,
             "eps": radius,
-            "steps": sweep.steps,
+            "steps": queries or sweep.steps,
             "stop_early": stop_early,
         }
         for _, pixels in (
-            attacked_batches(target[1], images, "pgd", label, **options) if radius else []
+            attacked_batches(target[1], images, method, label, **options) if radius else []
         ):
             for name, logits in judge(pixels).items():
                 parts[name].append(logits)
         for name, before in clean.items():
             after = torch.cat(parts[name]) if radius else before
-            keys = {"model": name, "attack": "pgd", "condition": target[0], "level": radius}
+            keys = {"model": name, "attack": method, "condition": target[0], "level": radius}
             estimates = under_attack(
                 before.argmax(1) == images.labels, after.argmax(1) == images.labels
             )

@@ -24,8 +24,8 @@ from pipeline.studies.restoration import (
     CLEAR,
     NO_RESTORATION,
     PERFECT,
+    ap_lost,
     by_weather,
-    cost_when_clear,
     gains,
     perfectly_restored,
     phantoms,
@@ -79,7 +79,7 @@ def _trial(
         figures |= gains(own, unrestored, clear, labels)
         if trial != "natural" and model in (CHAIN, "weathered", "dehazer"):
             on_clear = look_at(networks, map(without_weather, frames()), model, **marked)
-            figures["clear_cost"] = cost_when_clear(on_clear, clear, labels)
+            figures["clear_cost"] = ap_lost(on_clear, clear, labels)
         yield from rows(figures, model=model)
         if trial in ("final", "natural"):
             yield from ({**row, "model": model} for row in by_weather(own.seen, labels))

@@ -61,10 +61,13 @@ TOP_LEVEL: dict[str, Any] = {
     ),
     **dict.fromkeys(["train", "attack", "defend", "combine", "curve", "sim2real"], dict[Name, Any]),
     **dict.fromkeys(
-        ["split", "transfer", "adaptive", "assess", "detect", "evade", "ground"], dict[str, Any]
+        ["split", "transfer", "adaptive", "assess", "detect", "evade", "ground", "bundle"],
+        dict[str, Any],
     ),
     **dict.fromkeys([*LANDING_SECTIONS, *WEATHER_SECTIONS], dict[str, Any]),
-    **dict.fromkeys(["ablation", "translator"], dict[Name, Any]),
+    **dict.fromkeys(
+        ["ablation", "translator", "own_classifier", "own_detector", "gates"], dict[Name, Any]
+    ),
     "prompts": Annotated[list[str], Field(min_length=1, max_length=1000)],
 }
 

@@ -1,4 +1,4 @@
-"""Atomic writes, and the format version that every artifact carries."""
+"""Atomic writes, and tables with their facts."""
 
 import json
 import shutil
@@ -13,9 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pipeline.store.errors import InputError
-
-FORMAT_VERSION = 1
-METADATA_KEY = "aerobust"
+from pipeline.store.stamps import METADATA_KEY, read_stamp, stamp
 
 
 @contextmanager
@@ -35,20 +33,6 @@ def atomic_folder(target: Path) -> Iterator[Path]:
     with atomic(target) as draft:
         draft.mkdir()
         yield draft
-
-
-def stamp(facts: dict[str, Any]) -> dict[str, str]:
-    """Metadata as one JSON string: several keys would be stored in a random order."""
-    return {METADATA_KEY: json.dumps({"format": FORMAT_VERSION, **facts}, sort_keys=True)}
-
-
-def read_stamp(text: str | bytes | None, path: Path) -> dict[str, Any]:
-    if text is None:
-        raise InputError(f"{path} was not written by aerobust")
-    facts: dict[str, Any] = json.loads(text)
-    if (version := facts.pop("format")) > FORMAT_VERSION:
-        raise InputError(f"{path} has format {version}: upgrade aerobust to read it")
-    return facts
 
 
 def write_json(path: Path, content: object) -> None:

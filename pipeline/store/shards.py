@@ -16,7 +16,8 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from pipeline.store.errors import InputError
-from pipeline.store.files import read_table, stamp, table_facts
+from pipeline.store.files import read_table, table_facts
+from pipeline.store.stamps import stamp
 
 Pixels = NDArray[np.uint8]
 

@@ -9,7 +9,8 @@ from safetensors.torch import save
 from torch import Tensor
 
 from pipeline.store.errors import InputError
-from pipeline.store.files import METADATA_KEY, atomic, read_stamp, stamp
+from pipeline.store.files import atomic
+from pipeline.store.stamps import METADATA_KEY, read_stamp, stamp
 
 
 def write_weights(path: Path, tensors: Mapping[str, Tensor], facts: dict[str, Any]) -> None:

@@ -68,7 +68,7 @@ def gains(
     }
 
 
-def cost_when_clear(own: Sequence[Seen], plain: Sequence[Seen], labels: Sequence[int]) -> Estimate:
+def ap_lost(own: Sequence[Seen], plain: Sequence[Seen], labels: Sequence[int]) -> Estimate:
     weights = resampled_weights(groups_of(plain))
     (ap, n), (before, _) = (_resampled(seen, labels, weights) for seen in (own, plain))
     return from_resamples(before - ap, n)

@@ -47,10 +47,8 @@ def _around(maps: Tensor) -> Tensor:
     return _enlarged(F.avg_pool2d(quartered, 3, 1, 1, count_include_pad=False), maps)
 
 
-class Generator(nn.Module):
-    """Pix2Pix's U-Net paints a new picture. This one works on blocks of pixels and changes the old
-    one, which is quick, and moves no edge. Sides must be multiples of 32.
-    """
+class UNet(nn.Module):
+    """From each block's description to its change, and the log-odds of weather."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -68,6 +66,31 @@ class Generator(nn.Module):
         self.head = nn.Conv2d(first, BLOCK_PX**2 + 8, 3, padding=1)
         for parameter in self.head.parameters():
             nn.init.zeros_(parameter)
+
+    def forward(self, blocks: Tensor, clue: Tensor | None) -> tuple[Tensor, Tensor]:
+        levels = [self.stem(blocks)]
+        for stage in self.down:
+            levels.append(stage(levels[-1]))
+        x = levels.pop()
+        whole = self.whole(torch.cat([x.mean((2, 3)), x.amax((2, 3)) / 4], 1))
+        x = x + whole[:, 1:, None, None]
+        if clue is not None:
+            x = x + self.clue(_enlarged(clue, x))
+        x = self.middle(x)
+        for narrow, block in zip(self.narrow[::-1], self.up[::-1], strict=True):
+            skipped = levels.pop()
+            x = block(skipped + _enlarged(narrow(x), skipped))
+        return self.head(x), whole[:, 0]
+
+
+class Generator(nn.Module):
+    """Pix2Pix's U-Net paints a new picture. This one works on blocks of pixels and changes the old
+    one, which is quick, and moves no edge. Sides must be multiples of 32.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.unet = UNet()
 
     def change(self, images: Tensor, clue: Tensor | None = None) -> tuple[Change, Tensor]:
         """With the log-odds that there is weather. No clue is the same as one of zeros."""
@@ -89,27 +112,16 @@ class Generator(nn.Module):
                 strength.log() + 4,
                 8 * (brightness - brightness.mean((2, 3), keepdim=True)),
             ]
-        levels = [self.stem(torch.cat(inputs, 1).contiguous(memory_format=torch.channels_last))]
-        for stage in self.down:
-            levels.append(stage(levels[-1]))
-        x = levels.pop()
-        whole = self.whole(torch.cat([x.mean((2, 3)), x.amax((2, 3)) / 4], 1))
-        x = x + whole[:, 1:, None, None]
-        if clue is not None:
-            x = x + self.clue(_enlarged(clue, x))
-        x = self.middle(x)
-        for narrow, block in zip(self.narrow[::-1], self.up[::-1], strict=True):
-            skipped = levels.pop()
-            x = block(skipped + _enlarged(narrow(x), skipped))
-        outputs = self.head(x).float()
+        described = torch.cat(inputs, 1).contiguous(memory_format=torch.channels_last)
+        outputs, log_odds = self.unet(described, clue)
         with torch.autocast(images.device.type, enabled=False):
-            fine, shift, logs = outputs.split([BLOCK_PX**2, 3, 5], 1)
+            fine, shift, logs = outputs.float().split([BLOCK_PX**2, 3, 5], 1)
             pixel_gain, block_gain, fine_gain = logs[:, :3].clamp(max=4).exp().split(1, 1)
             base = usual + shift / 4 + block_gain * (colour - usual)
             fine = fine_gain * strength * fine
             # The last two channels let grey detail grow more than the noisier colour does.
             fine = fine + logs[:, 3:].mean(1, keepdim=True) * pixel_gain * (blocks - brightness)
-            return Change(pixel_gain, base - pixel_gain * colour, fine), whole[:, 0].float()
+            return Change(pixel_gain, base - pixel_gain * colour, fine), log_odds.float()
 
     def translate(self, images: Tensor, clue: Tensor | None = None) -> Tensor:
         return self.change(images, clue)[0].applied(images)

@@ -1,0 +1,1 @@
+"""The workbench: a local page to try the trained models by hand."""

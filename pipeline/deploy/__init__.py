@@ -1,0 +1,1 @@
+"""Making the bundles that run on board."""

@@ -1,0 +1,68 @@
+"""Running the chain on a stream: frames take turns on two lanes, and a found runway is followed."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Protocol, TypeVar
+
+from pipeline.onboard.chain import Networks, Sighting, observe
+from pipeline.onboard.detections import RUNWAY
+from pipeline.store.shards import Pixels
+
+# Always two, so that results do not depend on the cores.
+LANES = 2
+# The search is the costliest look. Between two of them, close-ups follow what it found.
+SEARCH_INTERVAL_S = 0.3
+
+
+class Timed(Protocol):
+    @property
+    def pixels(self) -> Pixels: ...
+    @property
+    def time_s(self) -> float | None: ...
+
+
+Shot = TypeVar("Shot", bound=Timed)
+
+
+class Follower:
+    def __init__(self, networks: Networks, reliable_score: float):
+        self.networks, self.reliable_score = networks, reliable_score
+        self._last: Sighting | None = None
+        self._searched_s = 0.0
+
+    def _is_reliable(self, sighting: Sighting) -> bool:
+        found = sighting.detections
+        return bool((found.scores[found.labels == RUNWAY] >= self.reliable_score).any())
+
+    def see(self, image: Pixels, time_s: float | None) -> Sighting:
+        """A frame is searched after all if following loses the runway."""
+        last, self._last = self._last, None
+        if last and time_s is not None and 0 <= time_s - self._searched_s < SEARCH_INTERVAL_S:
+            sighting = observe(self.networks, image, following=last)
+            if self._is_reliable(sighting):
+                self._last = sighting
+                return sighting
+        sighting = observe(self.networks, image)
+        if time_s is not None and self._is_reliable(sighting):
+            self._last, self._searched_s = sighting, time_s
+        return sighting
+
+
+def sightings(
+    networks: Networks, reliable_score: float, shots: Iterable[Shot]
+) -> Iterator[tuple[Shot, Sighting]]:
+    """In order. A frame is read only when a lane is free for it, so none waits in a queue."""
+    followers = [Follower(networks, reliable_score) for _ in range(LANES)]
+    pending: deque[tuple[Shot, Future[Sighting]]] = deque()
+    with ThreadPoolExecutor(LANES) as pool:
+        for number, shot in enumerate(shots):
+            done = None
+            if len(pending) == LANES:
+                earlier, future = pending.popleft()
+                done = earlier, future.result()
+            see = followers[number % LANES].see
+            pending.append((shot, pool.submit(see, shot.pixels, shot.time_s)))
+            if done:
+                yield done
+        yield from ((shot, future.result()) for shot, future in pending)
