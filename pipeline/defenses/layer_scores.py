@@ -71,7 +71,7 @@ class LayerScores(nn.Module):
 
         same_class = self.bank_labels == predicted[:, None]
         kernels = (-squared / (2 * self.bandwidth**2)).masked_fill(~same_class, -math.inf)
-        negative_log_density = same_class.sum(1).log() - kernels.logsumexp(1)
+        negative_log_density = same_class.float().sum(1).log() - kernels.logsumexp(1)
 
         mahalanobis = squared_distances(centred @ self.whitening, self.class_means).amin(1) / 2
         return torch.stack([lid, negative_log_density, mahalanobis], 1)
