@@ -625,7 +625,7 @@ stages:
       pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/store,
       pipeline/weather/__init__.py, pipeline/weather/distillation.py, pipeline/weather/examples.py,
       pipeline/weather/pix2pix.py, pipeline/weather/wording.py,
-      data/check.json, data/pairs/train, data/synthesis, models/mix,
+      data/check.json, data/pairs/train, data/synthesis, models/mix, models/rustan,
     ]
     params: [device, distil]
     outs: [models/distil]
@@ -647,9 +647,10 @@ stages:
       pipeline/recognition/optimiser.py, pipeline/recognition/precision.py,
       pipeline/recognition/zoo.py, pipeline/render/__init__.py, pipeline/render/landing,
       pipeline/store, pipeline/studies/__init__.py, pipeline/studies/positioning.py,
-      pipeline/studies/scoring.py, pipeline/weather/__init__.py, pipeline/weather/pix2pix.py,
-      data/check.json, data/pool/first, data/trials, data/frames, models/mix, models/rustan,
-      models/refiner, models/reader, models/distil,
+      pipeline/studies/restoration.py, pipeline/studies/scoring.py, pipeline/weather/__init__.py,
+      pipeline/weather/pix2pix.py,
+      data/check.json, data/pool/first, data/trials, data/pairs/validation, data/frames, models/mix,
+      models/rustan, models/refiner, models/reader, models/distil,
     ]
     params: [device, footage]
     outs: [models/calibration]
@@ -730,7 +731,8 @@ stages:
       pipeline/recognition/optimiser.py, pipeline/recognition/precision.py,
       pipeline/recognition/zoo.py, pipeline/render/__init__.py, pipeline/render/landing,
       pipeline/store, pipeline/studies/__init__.py, pipeline/studies/positioning.py,
-      pipeline/studies/scoring.py, pipeline/weather/__init__.py, pipeline/weather/pix2pix.py,
+      pipeline/studies/restoration.py, pipeline/studies/scoring.py, pipeline/weather/__init__.py,
+      pipeline/weather/pix2pix.py,
       data/check.json, data/pool/first, data/trials, models/mix, models/rustan, models/refiner,
       models/reader, models/distil, models/calibration,
     ]
@@ -797,7 +799,7 @@ stages:
         pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/store,
         pipeline/weather/__init__.py, pipeline/weather/distillation.py,
         pipeline/weather/examples.py, pipeline/weather/pix2pix.py, pipeline/weather/wording.py,
-        data/check.json, data/pairs/train, data/synthesis, models/mix,
+        data/check.json, data/pairs/train, data/synthesis, models/mix, models/rustan,
       ]
       params: [device, distil, "ablation.${key}"]
       outs: ["models/ablation/${key}"]
@@ -976,8 +978,8 @@ stages:
       pipeline/recognition/classifier.py, pipeline/recognition/optimiser.py,
       pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/render/__init__.py,
       pipeline/render/landing, pipeline/store, pipeline/studies/__init__.py,
-      pipeline/studies/positioning.py, pipeline/studies/scoring.py, pipeline/weather/__init__.py,
-      pipeline/weather/pix2pix.py,
+      pipeline/studies/positioning.py, pipeline/studies/restoration.py, pipeline/studies/scoring.py,
+      pipeline/weather/__init__.py, pipeline/weather/pix2pix.py,
       data/check.json, data/pool/first, data/ground, data/trials, models/mix, models/rustan,
       models/refiner, models/reader, models/distil, models/calibration, models/hardened,
     ]

@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -23,3 +24,15 @@ def workspace(tmp_path, monkeypatch):
     (tmp_path / "params.yaml").write_text(profile_text("smoke"))
     monkeypatch.chdir(tmp_path)
     return tmp_path
+
+
+@pytest.fixture(scope="session")
+def built(tmp_path_factory):
+    from tests.workspaces import build
+
+    return build(tmp_path_factory.mktemp("built"))
+
+
+@pytest.fixture
+def clone(built, tmp_path):
+    return Path(shutil.copytree(built, tmp_path / "clone"))

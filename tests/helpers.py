@@ -6,12 +6,24 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 from ruamel.yaml import YAML
+from torch import nn
 from typer.testing import CliRunner
 
 from pipeline.cli import app
 from pipeline.stages.workspace import params
 
 ROOT = Path(__file__).parent.parent
+
+
+class Rounding(nn.Module):
+    """Masks a model's gradients, and changes none of its answers on 8-bit images."""
+
+    def __init__(self, model):
+        super().__init__()
+        self.model = model
+
+    def forward(self, images):
+        return self.model((255 * images).round() / 255)
 
 
 def noise(seed, shape=(20, 20, 3)):

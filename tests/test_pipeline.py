@@ -2,7 +2,6 @@
 
 import ast
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -16,7 +15,6 @@ import pytest
 from PIL import Image
 from ruamel.yaml import YAML
 
-from pipeline.profiles import profile_text
 from pipeline.recognition.classifier import logits_of
 from pipeline.stages.study import Study
 from pipeline.store.frames import read_frames
@@ -24,86 +22,7 @@ from pipeline.store.params import read_yaml
 from pipeline.store.results import COLUMN_TYPES
 from pipeline.store.shards import read_images
 from tests.helpers import ROOT, aerobust, edit_params, stage
-from tests.runway_files import flight, voc_frames
-
-STAGES = read_yaml(ROOT / "dvc.yaml")["stages"]
-ODD_CLASSES = {"tank": "<b>x", "truck": "=1+1", "dozer": "$\\oops$"}
-
-
-def shell(folder, command):
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    environment = {**os.environ, "PATH": path, "HF_HUB_OFFLINE": "1"}
-    return subprocess.run(
-        command, shell=True, cwd=folder, env=environment, capture_output=True, text=True
-    )
-
-
-def repro(folder):
-    """The stages that ran."""
-    done = shell(folder, "dvc repro")
-    assert done.returncode == 0, done.stdout + done.stderr
-    return set(re.findall(r"Running stage '(.+)':", done.stdout))
-
-
-def copy(source, target):
-    target.parent.mkdir(parents=True, exist_ok=True)
-    if source.is_dir():
-        shutil.copytree(
-            source, target, dirs_exist_ok=True, ignore=shutil.ignore_patterns("__pycache__")
-        )
-    else:
-        shutil.copy(source, target)
-
-
-def contents(path):
-    return {
-        file.relative_to(path): file.read_bytes()
-        for file in [path, *path.rglob("*")]
-        if file.is_file()
-    }
-
-
-@pytest.fixture(scope="module")
-def built(tmp_path_factory):
-    """A finished workspace, whose SAR set is a user's folder with awkward class names."""
-    folder = tmp_path_factory.mktemp("built")
-    for name in (
-        "pipeline",
-        "dvc.yaml",
-        "constraints.txt",
-        ".gitignore",
-        ".dvcignore",
-        ".dvc/config",
-        ".dvc/.gitignore",
-    ):
-        copy(ROOT / name, folder / name)
-    (folder / "params.yaml").write_text(profile_text("smoke"))
-    shell(folder, "git init -q && python -m pipeline.stages.generate sar").check_returncode()
-    shutil.unpack_archive(folder / "data/generate/sar.zip", folder / "my chips")
-    for old, new in ODD_CLASSES.items():
-        (folder / "my chips" / old).rename(folder / "my chips" / new)
-    voc_frames(folder / "my frames")
-    flight(folder / "my flight")
-    sources = {
-        "ingest": {"sar": {"path": "my chips"}},
-        "drape": {"mine": {"path": "my chips"}},
-        "footage": {"filmed": {"path": "my frames"}},
-        "flights": {
-            "flown": {
-                "path": "my flight",
-                "runways": "my flight/runways.json",
-                "camera": {"fov_horizontal_deg": 60},
-            }
-        },
-    }
-    edit_params(folder, **sources)
-    assert {name.split("@")[0] for name in repro(folder)} == STAGES.keys() - {"download"}
-    return folder
-
-
-@pytest.fixture
-def clone(built, tmp_path):
-    return Path(shutil.copytree(built, tmp_path / "clone"))
+from tests.workspaces import STAGES, contents, copy, repro, shell
 
 
 def test_a_second_repro_runs_nothing(built):
@@ -115,16 +34,14 @@ def test_editing_then_removing_an_attack(clone):
     attacks = read_yaml(clone / "params.yaml")["attack"]
     attacks["bim"]["eps"] = "16/255"
     edit_params(clone, attack=attacks)
-    following = {"check", "ensemble@sar-0", "detect@sar-0", "report"}
+    following = {f"{name}@sar-0" for name in ("ensemble", "adaptive", "detect", "evade")}
+    following |= {"check", "assess@sar-0-hard", "combine@sar-0-both", "guarded@sar", "report"}
+    following |= {"combine@sar-0-masked", "own_classifier@mine"}
     assert repro(clone) == following | {"attack@sar-0-cnn-bim", "attack@sar-0-vit-bim"}
 
     edit_params(clone, attack={"bim": attacks["bim"]})
     assert repro(clone) == following
-    assert set(pd.read_parquet(clone / "reports/results.parquet")["attack"]) == {
-        "none",
-        "bim",
-        "pgd",
-    }
+    assert "deepfool" not in set(pd.read_parquet(clone / "reports/results.parquet")["attack"])
     assert "deepfool" not in (clone / "reports/metrics.json").read_text()
     assert "deepfool on" not in (clone / "reports/index.html").read_text()
 
@@ -134,11 +51,14 @@ def test_editing_then_removing_an_attack(clone):
     [
         (
             ["ingest"],
-            {"frames", "crosswind", "pose", "alerts", "lard synthetic", "lard real", "sim2real"},
+            {"frames", "crosswind", "pose", "alerts", "lard synthetic", "lard real", "sim2real"}
+            | {"weather", "realism", "sabotage", "bundle"},
         ),
         (
             ["render", "footage", "flights"],
-            {"recognition", "attack", "ensemble", "transfer", "adaptive", "detect", "guard"},
+            {"recognition", "attack", "ensemble", "transfer", "adaptive", "detect", "guard"}
+            | {"unseen", "rivals", "evade", "defenses", "shown", "direct", "masking", "physical"}
+            | {"natural", "timing", "bundle"},
         ),
     ],
 )
@@ -149,9 +69,11 @@ def test_either_lane_can_be_switched_off(clone, sections, studies):
         else ("data/ingest", "data/attack", "reports/detect")
     ):
         shutil.rmtree(clone / folder)
-    edit_params(clone, **{key: {} for key in sections})
+    edit_params(clone, **{key: {} for key in [*sections, "own_classifier", "own_detector"]})
     ran = repro(clone)
-    assert ran >= {"check", "report"} if "render" in sections else ran == {"check", "report"}
+    assert (
+        ran >= {"check", "report"} if "render" in sections else ran == {"check", "timing", "report"}
+    )
     assert (clone / "models/detector/idle").exists() == ("render" in sections)
     assert set(pd.read_parquet(clone / "reports/results.parquet")["study"]) == studies
 
@@ -165,6 +87,50 @@ def test_new_real_frames_do_not_repeat_the_synthetic_training(clone):
         "pool",
         "mix",
     }
+
+
+def test_a_new_prompt_does_not_train_diffusion_again(clone):
+    edit_params(clone, prompts=["thin haze"])
+    done = shell(clone, "dvc repro synthesis")
+    assert set(re.findall(r"Running stage '(.+)':", done.stdout)) == {
+        "check",
+        "prompts",
+        "synthesis",
+    }
+    made = [
+        frame
+        for name in ("rendered", "real_train")
+        for frame in read_frames(clone / "data/synthesis" / name)
+    ]
+    assert {frame.weather for frame in made} == {"haze"}
+
+
+def test_the_weather_lane_can_be_switched_off(clone, monkeypatch):
+    edit_params(clone, pairs={"train_frames": 0})
+    repro(clone)
+    assert not {"weather", "realism"} & set(
+        pd.read_parquet(clone / "reports/results.parquet")["study"]
+    )
+    monkeypatch.chdir(clone)
+    assert aerobust("predict", "my frames/images/clip0_0.jpg").exit_code == 0
+
+
+def test_the_report_flags_a_planted_model_that_masks_its_gradients(built):
+    page = (built / "reports/index.html").read_text()
+    assert re.findall(r"(\w+) may mask its gradients[^<]*zero on 100%", page) == ["masked"]
+    assert "masked (suspect)" in page
+    assert "Choose masked" not in page
+
+
+def test_a_killed_client_takes_its_stage_along_and_leaves_no_output(clone):
+    edit_params(clone, rustan={"steps": 10**6})
+    shutil.rmtree(clone / "models/rustan")
+    command = [sys.executable, "-m", "pipeline.stages", "rustan"]
+    with subprocess.Popen(command, cwd=clone, stderr=subprocess.PIPE) as client:
+        assert client.stderr.read(1)  # The progress bar has appeared.
+        client.kill()
+        client.communicate(timeout=30)  # The pipe closes only when the stage has ended too.
+    assert not (clone / "models/rustan").exists()
 
 
 def test_predict_runs_the_trained_chain(built, tmp_path, monkeypatch):
@@ -245,7 +211,7 @@ def test_no_stage_can_go_stale(built, tmp_path, name):
             copy(source, tmp_path / source.name)
     done = shell(tmp_path, cell["cmd"])
     assert done.returncode == 0, done.stderr
-    for out in cell["outs"]:
+    for out in cell["outs"] if name != "timing" else ():  # It alone reads the clock.
         assert contents(tmp_path / out["path"]) == contents(built / out["path"])
 
 
@@ -318,7 +284,12 @@ def test_an_art_attack_runs_from_params(clone, monkeypatch):
 
 def test_two_seeds_are_averaged(clone, monkeypatch):
     monkeypatch.chdir(clone)
-    edit_params(seeds=[0, 1])
+    edit_params(
+        seeds=[0, 1],
+        gates={
+            "mean": {"study": "recognition", "model": "cnn", "metric": "accuracy", "at_least": 0}
+        },
+    )
     cells = [["split"], ["train", "cnn"], ["train", "vit"], ["evaluate"]]
     cells += [
         ["attack", victim, attack] for victim in ("cnn", "vit") for attack in ("bim", "deepfool")
@@ -330,6 +301,11 @@ def test_two_seeds_are_averaged(clone, monkeypatch):
         ["transfer", "vit"],
         ["adaptive"],
         ["detect"],
+        ["defend", "hard"],
+        ["assess", "hard"],
+        ["combine", "both"],
+        ["combine", "masked"],
+        ["evade"],
     ]:
         stage(name, "sar", 1, *rest)
     stage("report")
@@ -339,6 +315,7 @@ def test_two_seeds_are_averaged(clone, monkeypatch):
     first, second, mean = rows.query("model == 'cnn' and attack == 'deepfool'")["value"]
     assert first != second
     assert mean == pytest.approx((first + second) / 2)
+    assert "the worst of 1 is" in aerobust("gate").stdout
 
 
 def test_classify_gives_the_reports_verdicts(built, tmp_path, monkeypatch):

@@ -8,9 +8,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from pipeline.cli import prediction
 from pipeline.geometry.quads import box_outline
+from pipeline.ingest.streams import Shot
+from pipeline.onboard import tracking
 from pipeline.onboard.chain import Calibration, Networks, Sighting
+from pipeline.stages import calibration
 from tests.helpers import aerobust, save
 from tests.landing_helpers import CAMERA, opencv_corners, picture_of, runways, white_finder
 
@@ -19,20 +21,23 @@ PICTURE = picture_of(box_outline(BOX))
 STATE = np.array([900, 50, 63, 3, -3, 2])
 
 
+def use(monkeypatch, networks, distils=True):
+    fitted = Calibration(0.5, True, 2.0, [2.0] * 3, networks.distiller is not None, distils)
+    monkeypatch.setattr(calibration, "chain_networks", lambda **_: (networks, None))
+    monkeypatch.setattr(calibration, "load_calibration", lambda _: fitted)
+
+
 @pytest.fixture(autouse=True)
 def _chain(workspace, monkeypatch):
-    monkeypatch.setattr(prediction, "chain_networks", lambda: (Networks(white_finder), None))
-    monkeypatch.setattr(
-        prediction, "load_calibration", lambda _: Calibration(0.5, True, 2.0, [2.0] * 3)
-    )
+    use(monkeypatch, Networks(white_finder))
 
 
 @pytest.fixture
 def _known_pose(monkeypatch):
-    def observe(_, image):
+    def observe(_, image, following=None):
         return Sighting(runways(opencv_corners(STATE) * image.shape[1] / 640), 2.0, [])
 
-    monkeypatch.setattr(prediction, "observe", observe)
+    monkeypatch.setattr(tracking, "observe", observe)
 
 
 def predict(*arguments):
@@ -162,3 +167,40 @@ def test_a_mistake_is_named_and_changes_no_file(workspace, arguments, message):
     assert done.exit_code == 1
     assert message in done.stderr
     assert {path: path.read_bytes() for path in workspace.iterdir()} == before
+
+
+def test_the_cleared_video_is_what_the_detector_saw(monkeypatch):
+    source = video(Path("a.mp4"))
+    assert "no generator" in aerobust("predict", source, "--cleared", "b.mp4").stderr
+    use(monkeypatch, Networks(white_finder, distiller=lambda pictures: pictures[:, :, ::-1]))
+    lines = predict(source, "--cleared", "b.mp4")
+    assert lines[0]["detections"][0]["box"][0] == pytest.approx(640 - BOX[2], abs=1)
+    written = cv2.VideoCapture("b.mp4")
+    assert written.get(cv2.CAP_PROP_FRAME_COUNT) == 6
+    assert abs(written.read()[1].astype(int) - PICTURE[:, ::-1]).mean() < 3
+    assert aerobust("predict", source, "--cleared", "b.mp4", "--annotate", "b.mp4").exit_code == 1
+
+
+def test_a_generator_that_harms_detection_is_only_for_show(monkeypatch):
+    use(monkeypatch, Networks(white_finder, distiller=lambda pictures: 0 * pictures), distils=False)
+    (line,) = predict(save(Path("a.png"), PICTURE), "--cleared", "b.png")
+    assert line["detections"][0]["box"] == pytest.approx(BOX, abs=0.5)
+    assert not np.asarray(Image.open("b.png")).any()
+
+
+def test_a_runway_is_followed_between_searches_and_found_again_when_it_jumps():
+    searches = []
+
+    def counting(windows):
+        searches.extend(windows.shape[2:3] * (windows.shape[2] == 640))
+        return white_finder(windows)
+
+    lefts = [300 + 2 * n if n < 25 else 60 for n in range(40)]
+    boxes = [(left, 150, left + 40, 200) for left in lefts]
+    shots = [Shot("", n, n / 30, picture_of(box_outline(box))) for n, box in enumerate(boxes)]
+    seen = list(tracking.sightings(Networks(counting), 0.5, shots))
+    assert [shot.number for shot, _ in seen] == list(range(40))
+    assert np.array([each.detections.boxes[0] for _, each in seen]) == pytest.approx(
+        np.array(boxes), abs=1
+    )
+    assert 6 <= len(searches) <= 12

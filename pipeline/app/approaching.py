@@ -14,7 +14,7 @@ from pipeline.geometry.cone import Cone
 from pipeline.geometry.scenario import Poses, plan
 from pipeline.geometry.warps import affine, turn
 from pipeline.ingest.streams import Shot, open_stream
-from pipeline.onboard.chain import Approach, Briefing
+from pipeline.onboard.chain import Approach, Briefing, cleared_picture
 from pipeline.onboard.drawing import annotated
 from pipeline.onboard.records import record_of
 from pipeline.onboard.tracking import sightings
@@ -57,11 +57,12 @@ def rendered(path: dict[str, float], conditions: Conditions, airport: int) -> Fr
 def _run(shots: Iterator[Shot], fov_deg: float | None, briefing: Briefing) -> Iterator[Steps]:
     networks, calibration, limits = chain()
     approach = Approach(calibration)
-    for shot, sighting in sightings(networks, calibration.reliable_score, shots):
-        size, cleared = shot.pixels.shape[1::-1], sighting.picture
-        assert cleared is not None
+    for shot, sighting in sightings(calibration.chain(networks), calibration.reliable_score, shots):
+        size, cleared = shot.pixels.shape[1::-1], cleared_picture(networks, calibration, sighting)
         camera = (
-            Camera.pinhole(size[0], size[1], float(focal_length_px(size[0], fov_deg))) if fov_deg else None
+            Camera.pinhole(size[0], size[1], float(focal_length_px(size[0], fov_deg)))
+            if fov_deg
+            else None
         )
         verdict = approach.judge(
             sighting, replace(briefing, camera=camera, limits=limits), shot.time_s

@@ -14,7 +14,7 @@ from pipeline.export.annotated import Sink, folder_sink, picture_sink, video_sin
 from pipeline.ingest.streams import Shot, Stream, open_stream
 from pipeline.onboard.alerts import Limits
 from pipeline.onboard.bundles import open_chain, read_manifest
-from pipeline.onboard.chain import Approach, Briefing, Calibration, Networks
+from pipeline.onboard.chain import Approach, Briefing, Calibration, Networks, cleared_picture
 from pipeline.onboard.drawing import annotated
 from pipeline.onboard.records import record_of
 from pipeline.onboard.runtimes import Runtime
@@ -103,7 +103,7 @@ def predict(
             stack.enter_context(suppress(KeyboardInterrupt))
         shots = _readable(islice(stream.shots, max_frames), unread)
         for shot, sighting in progress(
-            sightings(networks, calibration.reliable_score, shots), "predict"
+            sightings(calibration.chain(networks), calibration.reliable_score, shots), "predict"
         ):
             briefing = replace(briefing, camera=lens(*shot.pixels.shape[1::-1]))
             record = record_of(
@@ -124,8 +124,8 @@ def predict(
                 sinks["--annotate"](
                     name, annotated(shot.pixels, record, calibration.reliable_score)
                 )
-            if cleared and sighting.picture is not None:
-                sinks["--cleared"](name, sighting.picture)
+            if cleared:
+                sinks["--cleared"](name, cleared_picture(networks, calibration, sighting))
             done += 1
         if unread and not done:
             raise unread[0]

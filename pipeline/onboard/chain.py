@@ -44,6 +44,11 @@ class Calibration:
     position_factors: list[float] | None = None
     """Times the standard errors of distance, lateral offset and height, their 90% intervals."""
     has_distiller: bool = False
+    distils: bool = False
+    """Whether the chain looks at the cleared frame. A generator that harms it is only for show."""
+
+    def chain(self, networks: Networks) -> Networks:
+        return networks if self.distils else replace(networks, distiller=None)
 
 
 @dataclass(frozen=True)
@@ -110,6 +115,14 @@ def observe(
         found = refine(networks.refiner, image, level_from_image, found)
     readings = read_designators(networks.reader, image, found) if networks.reader else []
     return Sighting(found, roll_deg, readings, image)
+
+
+def cleared_picture(networks: Networks, calibration: Calibration, sighting: Sighting) -> Pixels:
+    """For show, whether or not the chain looked at it."""
+    assert sighting.picture is not None
+    if calibration.distils or not networks.distiller:
+        return sighting.picture
+    return in_whole_strides(networks.distiller, sighting.picture)
 
 
 def corner_errors_px(found: Detections) -> Floats:

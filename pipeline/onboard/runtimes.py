@@ -66,6 +66,4 @@ def open_session(path: Path, runtime: Runtime, callers: int = 1) -> Session:
     try:
         return {"openvino": _on_openvino, "onnxruntime": _on_onnxruntime}[runtime](path, callers)
     except Exception as error:  # Each runtime has errors of its own.
-        raise InputError(
-            f"{path} cannot be run as an ONNX model: {error}"
-        ) from error
+        raise InputError(f"{path} cannot be run as an ONNX model: {error}") from error

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import cycle
 from typing import Protocol, TypeVar
 
 from pipeline.onboard.chain import Networks, Sighting, observe
@@ -53,16 +54,20 @@ def sightings(
     networks: Networks, reliable_score: float, shots: Iterable[Shot]
 ) -> Iterator[tuple[Shot, Sighting]]:
     """In order. A frame is read only when a lane is free for it, so none waits in a queue."""
-    followers = [Follower(networks, reliable_score) for _ in range(LANES)]
-    pending: deque[tuple[Shot, Future[Sighting]]] = deque()
-    with ThreadPoolExecutor(LANES) as pool:
-        for number, shot in enumerate(shots):
-            done = None
-            if len(pending) == LANES:
-                earlier, future = pending.popleft()
-                done = earlier, future.result()
-            see = followers[number % LANES].see
-            pending.append((shot, pool.submit(see, shot.pixels, shot.time_s)))
-            if done:
-                yield done
-        yield from ((shot, future.result()) for shot, future in pending)
+    followers, source = [Follower(networks, reliable_score) for _ in range(LANES)], iter(shots)
+
+    def work(follower: Follower, read: Future[Shot | None]) -> tuple[Shot, Sighting] | None:
+        shot = read.result()
+        return None if shot is None else (shot, follower.see(shot.pixels, shot.time_s))
+
+    with ThreadPoolExecutor(1) as reader, ThreadPoolExecutor(LANES) as pool:
+
+        def start(follower: Follower) -> Future[tuple[Shot, Sighting] | None]:
+            return pool.submit(work, follower, reader.submit(lambda: next(source, None)))
+
+        pending = deque(map(start, followers))
+        for follower in cycle(followers):
+            if (done := pending.popleft().result()) is None:
+                return
+            pending.append(start(follower))
+            yield done

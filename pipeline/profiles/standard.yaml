@@ -91,11 +91,11 @@ rcnn: {steps: 500, lr: 2e-3, batch_size: 16, care_weight: 0.1}
 pairs: {train_frames: 10000, test_frames: 300}
 diffusion: {steps: 3000, lr: 3e-3, batch_size: 16}
 synthesis: {frames: 2600, real_frames: 1300, steps: 6}
-distil: {steps: 4000, lr: 3e-3, batch_size: 8}
+distil: {steps: 2000, lr: 3e-3, batch_size: 6}
 ablation:
   without_loss: {diffusion_loss: false}
   rendered_only: {synthesized_share: 0}
-weathered: {steps: 1000, lr: 1e-3, batch_size: 32}
+weathered: {steps: 600, lr: 1e-3, batch_size: 32}
 finetune: {steps: 300, lr: 2e-4, batch_size: 4}
 translator:
   pix2pix: {method: pix2pix, steps: 1000, batch_size: 6}

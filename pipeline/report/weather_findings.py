@@ -48,6 +48,11 @@ def findings(landing: Landing) -> list[str]:
     ]
     if psnr := measured(landing, "final", "distil", "psnr_gain_db"):
         sentences.append(f"The generator changes PSNR in such weather by {psnr.value:+.1f} dB.")
+    if (used := measured(landing, "chain", "distil", "is_in_chain")) and not used.value:
+        sentences.append(
+            "On validation frames the generator did not help detection, so aerobust predict "
+            "uses it only for --cleared. Raise distil.steps to change that."
+        )
     for trial, where in (("hidden", "fog hides the runway"), ("away", "none is in view")):
         if (added := measured(landing, trial, "distil", "added_phantoms")) and added.ci_low > 0:
             sentences.append(

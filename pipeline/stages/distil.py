@@ -7,6 +7,7 @@ import numpy as np
 
 from pipeline.landing.bank import Bank
 from pipeline.landing.detector import load_detector
+from pipeline.landing.rustan import Localiser
 from pipeline.recognition.optimiser import seeded
 from pipeline.recognition.precision import choose_device
 from pipeline.stages.landing import frames_if_any, run_after, weights_path
@@ -14,7 +15,7 @@ from pipeline.stages.weather_lane import CLUES_FILE, PAIRS
 from pipeline.stages.workspace import output, section, settings
 from pipeline.store.errors import about
 from pipeline.store.frames import read_frames
-from pipeline.store.weights import write_weights
+from pipeline.store.weights import read_weights, write_weights
 from pipeline.weather.distillation import Distilling, Source, train_generator
 from pipeline.weather.pix2pix import CLUE_CHANNELS, CLUE_PX, Generator
 
@@ -41,8 +42,10 @@ def sources(chosen: Distilling) -> Iterator[Source]:
 
 def distil(chosen: Distilling, target: Path) -> None:
     detector, device = load_detector(weights_path("mix")), choose_device(section("device"))
+    localiser = Localiser()
+    localiser.load_state_dict(read_weights(weights_path("rustan"))[0])
     rng, generator = seeded(chosen), Generator()
-    train_generator(generator, list(sources(chosen)), detector, chosen, device, rng)
+    train_generator(generator, list(sources(chosen)), (detector, localiser), chosen, device, rng)
     write_weights(target, generator.state_dict(), {})
 
 

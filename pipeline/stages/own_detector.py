@@ -98,7 +98,9 @@ def main(name: str) -> None:
                 marked = summary([matches_of(seen, label) for label in MARKINGS], groups_of(seen))
                 figures["markings_ap"] = marked["ap"]
             if (keys["dataset"], keys["condition"]) == ("trials", "cone") and _has_corners(seen):
-                cone, away = [look(trial_frames("validation", subset)) for subset in ("cone", "away")]
+                cone, away = [
+                    look(trial_frames("validation", subset)) for subset in ("cone", "away")
+                ]
                 calibration = calibrate(cone, away, [], has_corners=True)
                 figures |= under_sabotage(
                     seen, outcomes(seen, calibration, settings(Limits, "alerts"))

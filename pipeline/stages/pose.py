@@ -14,8 +14,9 @@ from pipeline.studies.scoring import look_at
 
 def main() -> None:
     limits, results, tables = settings(Limits, "alerts"), [], []
-    for model, networks in chains()[0].items():
+    for model, whole in chains()[0].items():
         calibration = load_calibration(model)
+        networks = calibration.chain(whole)
         seen = {
             subset: look_at(
                 networks, trial_frames("test", subset), model, with_markings=subset == "threshold"

@@ -111,7 +111,10 @@ def _flights(count: int) -> list[list[Frame]]:
 
 def main() -> None:
     chosen, limits = settings(Sabotage, "sabotage"), settings(Limits, "alerts")
-    device, chain = choose_device(section("device")), chain_networks()[0]
+    device, chain = (
+        choose_device(section("device")),
+        load_calibration("rustan").chain(chain_networks()[0]),
+    )
     near = (
         frame
         for frame in trial_frames("test", "cone")

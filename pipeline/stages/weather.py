@@ -7,7 +7,7 @@ from itertools import islice
 import pandas as pd
 
 from pipeline.metrics.coco import summary
-from pipeline.metrics.estimates import grouped_mean
+from pipeline.metrics.estimates import count, grouped_mean
 from pipeline.onboard.chain import Networks
 from pipeline.onboard.clearing import dark_channel, in_whole_strides
 from pipeline.onboard.detections import MARKINGS, RUNWAY
@@ -34,7 +34,7 @@ from pipeline.studies.restoration import (
 from pipeline.studies.scoring import groups_of, look_at, matches_of, predictions_table
 
 CHAIN = "distil"
-EXAMPLES = 4
+EXAMPLES, THRESHOLD_FRAMES = 4, 40
 
 
 def _methods() -> dict[str, Networks]:
@@ -71,13 +71,13 @@ def _trial(
         own = restore(networks, frames(), model, **marked)
         unrestored, threshold = unrestored or own, None
         if trial == "final":
-            checked = trial_frames("validation", trial, "pairs")
+            checked = islice(trial_frames("validation", trial, "pairs"), THRESHOLD_FRAMES)
             threshold = operating_score(look_at(networks, checked, model, **marked))
         figures = summary(
             [matches_of(own.seen, each) for each in labels], groups, threshold=threshold
         )
         figures |= gains(own, unrestored, clear, labels)
-        if trial != "natural" and model in (CHAIN, "weathered", "dehazer"):
+        if trial in ("final", "real") and model in (CHAIN, "weathered"):
             on_clear = look_at(networks, map(without_weather, frames()), model, **marked)
             figures["clear_cost"] = ap_lost(on_clear, clear, labels)
         yield from rows(figures, model=model)
@@ -127,6 +127,8 @@ def main() -> None:
         results += [{**row, "dataset": trial} for row in _trial(methods, trial, frames, tables)]
     for trial in ("hidden", "away"):
         results += [{**row, "dataset": trial} for row in _invented(methods, trial)]
+    is_used = count(load_calibration("rustan").distils)
+    results += rows({"is_in_chain": is_used}, dataset="chain", model=CHAIN, split="validation")
     with atomic_folder(output("reports", "weather")) as folder:
         write_results(folder, results, study="weather")
         write_table(folder / "predictions.parquet", pd.concat(tables))

@@ -14,7 +14,7 @@ from pipeline.landing.bank import Bank
 from pipeline.landing.detector import Detector
 from pipeline.landing.layers import as_tensor
 from pipeline.landing.losses import detection_loss
-from pipeline.landing.rustan import differentiable_cut
+from pipeline.landing.rustan import Localiser, differentiable_cut
 from pipeline.landing.samples import Rng, Scene, as_targets
 from pipeline.onboard.windows import WINDOW_PX
 from pipeline.recognition.optimiser import Optimiser, Schedule
@@ -28,7 +28,7 @@ from pipeline.weather.pix2pix import CLUE_CHANNELS, CLUE_PX, Generator, PatchGan
 CLUE_DROPOUT = 0.5
 # Weather that changes a picture by less than this is not worth the risk of clearing.
 NOTICEABLE_CHANGE = 5 / 255
-GATE_WEIGHT = 0.02
+GATE_WEIGHT, ROLL_WEIGHT = 0.05, 0.15
 
 
 class Distilling(Schedule):
@@ -36,7 +36,7 @@ class Distilling(Schedule):
     diffusion_loss: bool = True
     gan_weight: NonNegative = 0.01
     """Beside an L1 loss of weight 1, as in Pix2Pix."""
-    detector_weight: NonNegative = 0.02
+    chain_weight: NonNegative = 0.03
 
 
 @dataclass(frozen=True)
@@ -79,19 +79,33 @@ def _detector_loss(
     return detection_loss(cells, as_targets(windows, cleared.device))
 
 
+def _roll_error_deg(localiser: Localiser, cleared: Tensor, clear: Tensor) -> Tensor:
+    """Fog hides the horizon, and one that is painted in askew would turn the frame wrongly."""
+    errors = []
+    for shrink in (2, 4):  # About the sizes of the chain's two passes.
+        with mixed_precision(cleared.device):
+            own, true = (localiser(F.avg_pool2d(each, shrink)) for each in (cleared, clear))
+        errors.append(own[:, 1, 0].atan2(own[:, 1, 1]) - true[:, 1, 0].atan2(true[:, 1, 1]))
+    return torch.cat(errors).abs().mean().rad2deg()
+
+
 def train_generator(
     generator: Generator,
     sources: Sequence[Source],
-    detector: Detector,
+    readers: tuple[Detector, Localiser],
     chosen: Distilling,
     device: torch.device,
     rng: Rng,
 ) -> None:
-    """In place. With clues, the L1 term is the paper's diffusion-distillation loss."""
+    """In place. With clues, the L1 term is the paper's diffusion-distillation loss.
+
+    L1 alone blurs faint paint away, so the chain's frozen `readers` also judge each picture.
+    """
     critic, draws = PatchGan(6), _draws(sources, rng)
     optimiser = Optimiser(nn.ModuleList([generator, critic]).to(device), chosen)
-    detector.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    detector.eval().requires_grad_(False)
+    detector, localiser = readers
+    frozen = nn.ModuleList(readers).eval().requires_grad_(False)
+    frozen.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     for _ in progress(range(chosen.steps), "distil", chosen.steps):
         batch, clues = zip(*(next(draws) for _ in range(chosen.batch_size)), strict=True)
         degraded, clear = (as_tensor(pictures, device) for pictures in stacked(batch))
@@ -109,7 +123,9 @@ def train_generator(
             with mixed_precision(device):
                 fooling, own = critic.losses(*(torch.cat([given, x], 1) for x in (true, made)))
             loss += chosen.gan_weight * (fooling + own)
-        if chosen.detector_weight:
-            loss += chosen.detector_weight * _detector_loss(detector, batch, cleared, rng)
+        if chosen.chain_weight:
+            misread = _detector_loss(detector, batch, cleared, rng)
+            misread += ROLL_WEIGHT * _roll_error_deg(localiser, cleared, clear)
+            loss += chosen.chain_weight * misread
         optimiser.step(loss)
     generator.eval()

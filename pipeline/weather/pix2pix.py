@@ -60,7 +60,7 @@ class UNet(nn.Module):
         )
         self.clue = nn.Conv2d(CLUE_CHANNELS, last, 1, bias=False)
         self.whole = nn.Sequential(nn.Linear(2 * last, last), nn.ReLU(), nn.Linear(last, last + 1))
-        self.middle = Block(last, last, 1, dilation=2)
+        self.middle = nn.ModuleList(Block(last, last, 1, dilation) for dilation in (2, 4))
         self.narrow = nn.ModuleList(nn.Conv2d(wide, narrow, 1) for narrow, wide in pairwise(WIDTHS))
         self.up = nn.ModuleList(Block(width, width, 1) for width in WIDTHS[:-1])
         self.head = nn.Conv2d(first, BLOCK_PX**2 + 8, 3, padding=1)
@@ -76,7 +76,8 @@ class UNet(nn.Module):
         x = x + whole[:, 1:, None, None]
         if clue is not None:
             x = x + self.clue(_enlarged(clue, x))
-        x = self.middle(x)
+        for block in self.middle:
+            x = x + block(x)
         for narrow, block in zip(self.narrow[::-1], self.up[::-1], strict=True):
             skipped = levels.pop()
             x = block(skipped + _enlarged(narrow(x), skipped))

@@ -1,0 +1,121 @@
+"""ONNX bundles, from `aerobust export` to `predict` and `classify`."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from pipeline.deploy.chain import COSTLY, FIXED_SIZES
+from pipeline.deploy.onnx_files import FromBytes, write_onnx
+from pipeline.landing.detector import Blueprint, Detector
+from pipeline.landing.reader import Reader
+from pipeline.landing.refiner import Refiner
+from pipeline.landing.rustan import Localiser
+from pipeline.onboard.bundles import RUNTIMES
+from pipeline.onboard.runtimes import open_session
+from pipeline.weather.pix2pix import Generator
+from tests.helpers import aerobust, noise
+
+NETWORKS = {
+    "detector": lambda: Detector(Blueprint("yolov8n", None)),
+    "distiller": Generator,
+    "localiser": Localiser,
+    "refiner": Refiner,
+    "reader": Reader,
+}
+TOLERANCES = {"float32": 0.002, "bfloat16": 0.1, "int8": 0.3}
+CASES = [(name, p) for name in NETWORKS for p in ("float32", *COSTLY.get(name, (0, ()))[1])]
+WITHOUT_TORCH = (
+    "import sys; sys.modules['torch'] = sys.modules['openvino_telemetry'] = None; "
+    "from pipeline.cli import app; app()"
+)
+
+
+@pytest.mark.parametrize(("name", "precision"), CASES)
+def test_a_file_gives_its_networks_answers_at_other_sizes(tmp_path, name, precision):
+    torch.manual_seed(0)
+    network = NETWORKS[name]()
+    for weight in network.parameters():  # Heads start at zero.
+        weight.data += 0.02 * torch.randn_like(weight)
+    if name == "distiller":
+        network.unet.whole[-1].bias.data[0] = 9
+    sizes = [FIXED_SIZES.get(name, size)[::-1] for size in ((96, 64), (128, 160))]
+    traced, other = (noise(n, (n, *size, 3)) for n, size in zip((1, 3), sizes, strict=True))
+    with torch.no_grad():
+        for _ in range(20):  # So that BatchNorm lets a signal through.
+            FromBytes(network)(torch.from_numpy(other[:2, :64, :96]))
+        expected, reverse = (
+            FromBytes(network).eval()(torch.from_numpy(x.copy())).float().numpy()
+            for x in (other, other[::-1])
+        )
+    costly = COSTLY[name][0] if name in COSTLY else lambda _: []
+    write_onnx(
+        tmp_path / "a.onnx",
+        network,
+        costly,
+        [traced, other],
+        precision,
+        any_size=name not in FIXED_SIZES,
+    )
+    for runtime in {RUNTIMES[precision]} | ({"openvino"} if precision == "float32" else set()):
+        found = open_session(tmp_path / "a.onnx", runtime)(other)
+        # Beside how much the answers depend on the picture at all.
+        assert abs(found - expected).mean() < TOLERANCES[precision] * abs(reverse - expected).mean()
+
+
+def on_board(folder, *arguments):
+    """Outside any workspace, and unable to import torch."""
+    command = [sys.executable, "-c", WITHOUT_TORCH, *map(str, arguments)]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+@pytest.mark.parametrize("runtime", ["openvino", "onnxruntime"])
+def test_classify_from_a_bundle_agrees_with_the_workspace(built, tmp_path, monkeypatch, runtime):
+    monkeypatch.chdir(built)
+    assert aerobust("export", "sar", "--format", "onnx", "--out", tmp_path / "b").exit_code == 0
+    chips = built / "my chips/=1+1"
+    expected = list(map(json.loads, aerobust("classify", chips, "--json").stdout.splitlines()))
+    found = on_board(tmp_path, "classify", chips, "--json", "--bundle", "b", "--runtime", runtime)
+    assert found == [pytest.approx(line, abs=0.02) for line in expected]
+
+
+def test_predict_from_a_bundle_agrees_with_the_workspace(built, tmp_path, monkeypatch):
+    monkeypatch.chdir(built)
+    monkeypatch.setattr("pipeline.landing.layers.has_bfloat16", lambda _: False)
+    monkeypatch.setattr("pipeline.recognition.precision.has_bfloat16", lambda _: False)
+    assert aerobust("export", "landing", "--format", "onnx", "--out", tmp_path / "b").exit_code == 0
+    options = built / "my frames/images", "--min-score", 0
+    expected = list(map(json.loads, aerobust("predict", *options).stdout.splitlines()))
+    found = on_board(tmp_path, "predict", *options, "--bundle", "b", "--cleared", "cleared")
+    for own, line in zip(found, expected, strict=True):
+        assert (own["source"], own["alerts"]) == (line["source"], line["alerts"])
+        boxes = [np.array([each["box"] for each in one["detections"]]) for one in (own, line)]
+        assert boxes[0] == pytest.approx(boxes[1], abs=0.1)
+    assert len(list((tmp_path / "cleared").iterdir())) == len(found) == 8
+
+
+def test_what_is_wrong_with_a_bundle_is_named(clone, monkeypatch):
+    monkeypatch.chdir(clone)
+    picture, made = "my frames/images/clip0_0.jpg", Path("models/bundle/float32")
+    shutil.copytree(made, "b")
+    Path("b/reader.onnx").write_bytes(Path("b/reader.onnx").read_bytes()[:-9])
+    facts = json.loads((made / "bundle.json").read_text())
+    (made / "bundle.json").write_text(json.dumps(facts | {"holds": False, "lost": {"runway": 0.2}}))
+    exporting = "export", "landing", "--format", "onnx", "--out", "c"
+    for arguments, message in (
+        (("predict", picture, "--bundle", "b"), "reader.onnx is missing or damaged"),
+        (("predict", picture, "--bundle", "data"), "is no bundle"),
+        (("classify", picture, "--bundle", "b"), "is a landing bundle"),
+        (exporting, "loses 20.0 points"),
+        ((*exporting, "--precision", "int8"), "bundle.precisions"),
+    ):
+        done = aerobust(*arguments)
+        assert (done.exit_code, message in done.stderr) == (1, True), done.stderr
+    assert not Path("c").exists()
