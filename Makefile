@@ -2,7 +2,8 @@ PYTHON ?= python3
 # Stages call `python`, so the environment must come first on the path.
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: run test benchmark-attacks benchmark-runways benchmark-predict benchmark-stock
+.PHONY: run test benchmark-attacks benchmark-defenses benchmark-runways benchmark-weather \
+	benchmark-onboard benchmark-stock
 
 run: .venv/installed
 	.venv/bin/dvc repro
@@ -12,7 +13,7 @@ test: .venv/installed
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 	.venv/bin/lint-imports
-	.venv/bin/pytest
+	OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses 2 --dist worksteal
 
 # torchattacks asks for old versions of libraries that it does not need.
 benchmark-attacks: .venv/installed
@@ -23,8 +24,15 @@ benchmark-attacks: .venv/installed
 benchmark-runways: .venv/installed
 	.venv/bin/python -m benchmarks.runways $(ARGS)
 
-benchmark-predict: .venv/installed
-	.venv/bin/python -m benchmarks.predict
+benchmark-defenses: .venv/installed
+	.venv/bin/pip install --quiet --no-deps pyautoattack==0.2.0
+	.venv/bin/python -m benchmarks.defenses $(ARGS)
+
+benchmark-weather: .venv/installed
+	.venv/bin/python -m benchmarks.weather
+
+benchmark-onboard: .venv/installed
+	.venv/bin/python -m benchmarks.onboard $(ARGS)
 
 benchmark-stock: .venv/installed
 	.venv/bin/python -m benchmarks.stock_yolo $(ARGS)

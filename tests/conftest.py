@@ -3,10 +3,16 @@ import shutil
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    """One worker starts on the workspace while the other runs the tests that need none."""
+    items.sort(key=lambda item: "built" not in item.fixturenames)
 
 
 @pytest.fixture(scope="session")
@@ -28,11 +34,20 @@ def workspace(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def built(tmp_path_factory):
+    """Made once for all workers. Tests only read it, and run DVC in a clone."""
     from tests.workspaces import build
 
-    return build(tmp_path_factory.mktemp("built"))
+    root = tmp_path_factory.getbasetemp()
+    folder = (root.parent if "PYTEST_XDIST_WORKER" in os.environ else root) / "built"
+    with FileLock(folder.with_suffix(".lock")):
+        if not folder.exists():
+            build(folder)
+    assert (folder / "reports/index.html").exists(), "another worker failed to build it"
+    return folder
 
 
 @pytest.fixture
 def clone(built, tmp_path):
-    return Path(shutil.copytree(built, tmp_path / "clone"))
+    return Path(
+        shutil.copytree(built, tmp_path / "clone", ignore=shutil.ignore_patterns("__pycache__"))
+    )

@@ -47,8 +47,8 @@ def test_a_file_gives_its_networks_answers_at_other_sizes(tmp_path, name, precis
     sizes = [FIXED_SIZES.get(name, size)[::-1] for size in ((96, 64), (128, 160))]
     traced, other = (noise(n, (n, *size, 3)) for n, size in zip((1, 3), sizes, strict=True))
     with torch.no_grad():
-        for _ in range(20):  # So that BatchNorm lets a signal through.
-            FromBytes(network)(torch.from_numpy(other[:2, :64, :96]))
+        # So that BatchNorm lets a signal through.
+        torch.optim.swa_utils.update_bn([torch.from_numpy(other)], FromBytes(network))
         expected, reverse = (
             FromBytes(network).eval()(torch.from_numpy(x.copy())).float().numpy()
             for x in (other, other[::-1])

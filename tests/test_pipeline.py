@@ -25,9 +25,9 @@ from tests.helpers import ROOT, aerobust, edit_params, stage
 from tests.workspaces import STAGES, contents, copy, repro, shell
 
 
-def test_a_second_repro_runs_nothing(built):
-    shell(built, 'python -c "import pipeline.cli, pipeline.profiles"').check_returncode()
-    assert repro(built) == set()
+def test_a_second_repro_runs_nothing(clone):
+    shell(clone, 'python -c "import pipeline.cli, pipeline.profiles"').check_returncode()
+    assert repro(clone) == set()
 
 
 def test_editing_then_removing_an_attack(clone):
@@ -255,9 +255,9 @@ def test_the_page_is_offline_and_class_names_stay_text(built):
     assert "real data" in page
 
 
-def test_dvc_shows_metrics_and_plots(built):
-    assert "ensemble_accuracy" in shell(built, "dvc metrics show --json").stdout
-    plots = json.loads(shell(built, "dvc plots show --json").stdout)
+def test_dvc_shows_metrics_and_plots(clone):
+    assert "ensemble_accuracy" in shell(clone, "dvc metrics show --json").stdout
+    plots = json.loads(shell(clone, "dvc plots show --json").stdout)
     assert not plots.get("errors")
     assert {name.split("/")[2] for name in plots["data"]} == {"confusion", "attacks", "radius"}
 

@@ -253,7 +253,7 @@ def test_on_board_the_generator_runs_as_it_did_when_its_clue_was_dropped():
 
 
 def test_the_generator_learns_to_clear_fog(foggy):
-    chosen = Distilling(steps=40, lr=5e-3, batch_size=2, chain_weight=0)
+    chosen = Distilling(outline_steps=30, steps=10, lr=5e-3, batch_size=2, chain_weight=0)
     rng, generator = seeded(chosen), Generator()
     readers = Detector(Blueprint("yolov8n", None)), Localiser()
     train_generator(generator, [Source(Bank(foggy), 1)], readers, chosen, CPU, rng)

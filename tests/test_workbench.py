@@ -23,7 +23,7 @@ BROWSER_FLAGS = [
     "--use-fake-device-for-media-stream",
     "--use-fake-ui-for-media-stream",
 ]
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
@@ -97,7 +97,9 @@ def test_landing_shows_each_step_for_a_pose_and_for_a_file(page, built):
     page.get_by_role("tab", name="Your frame or video").click()
     page.get_by_role("button", name="Run", exact=True).click()
     expect(page.get_by_text("choose a picture or a video first")).to_be_visible()
-    page.locator("input[type=file]").last.set_input_files(built / "my frames/images/clip0_0.jpg")
+    with page.expect_file_chooser() as chooser:
+        page.get_by_role("button", name="Click to upload or drop files").click()
+    chooser.value.set_files(built / "my frames/images/clip0_0.jpg")
     expect(page.get_by_text("clip0_0")).to_be_visible()
     page.get_by_role("button", name="Run", exact=True).click()
     expect(pictures(page)).to_have_count(4)

@@ -52,6 +52,7 @@ def contents(path):
 
 def build(folder):
     """A finished workspace, whose SAR set is a user's folder with awkward class names."""
+    folder.mkdir()
     for name in (
         "pipeline",
         "plugins",

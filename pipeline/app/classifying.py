@@ -109,6 +109,7 @@ def feature_maps(dataset: str, name: str, clean: Pixels, adversarial: Pixels) ->
             hooks.enter_context(block.register_forward_hook(lambda *call: outputs.append(call[2])))
         model(to_unit(np.stack([clean, adversarial]), study.device))
     grids = [_as_grid(each) for each in outputs if isinstance(each, Tensor) and each.ndim > 2]
+    grids = [grid for grid in grids if grid.shape[3] > 1]
     picks = np.unique(
         np.linspace(0, len(grids) - 1, min(MAP_DEPTHS, len(grids))).round().astype(int)
     )

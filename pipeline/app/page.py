@@ -94,7 +94,12 @@ def _attack(dataset: str, path: str | None, victim: str, method: str, levels: in
         for axes, values, name in zip(
             column, layer, ("clean", "attacked", "difference"), strict=True
         ):
-            axes.imshow(values, vmin=0, vmax=layer.max(), cmap="magma")
+            axes.imshow(
+                values,
+                vmin=0,
+                vmax=(values if name == "difference" else layer[:2]).max(),
+                cmap="magma",
+            )
             axes.set(title=f"{name}, depth {depth}", xticks=[], yticks=[])
     return [
         *map(_enlarged, (clean, made, amplified(clean, made))),

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 SCORES = ("lid", "kde", "mahalanobis")
 MIN_SQUARED_DISTANCE = 1e-12
+LEAST_RADIUS_SHARE = 0.2
 
 
 def squared_distances(points: Tensor, others: Tensor) -> Tensor:
@@ -66,7 +67,9 @@ class LayerScores(nn.Module):
         centred = features - self.origin
         squared = squared_distances(centred, self.bank)
 
-        log_radii = squared.topk(self.neighbours, largest=False).values.log() / 2
+        # A reference image's distance to itself is rounding noise, which the logarithm would show.
+        nearest = squared.topk(self.neighbours, largest=False).values
+        log_radii = nearest.maximum((LEAST_RADIUS_SHARE * self.bandwidth) ** 2).log() / 2
         lid = 1 / (log_radii[:, -1:] - log_radii).mean(1).clamp(min=1e-6)
 
         same_class = self.bank_labels == predicted[:, None]

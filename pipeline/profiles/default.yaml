@@ -266,7 +266,7 @@ synthesis: {frames: 260, real_frames: 130, steps: 6}
 # The generator that clears the weather, in the chain.
 #   synthesized_share of each batch; the rest is rendered weather, and clear frames
 #   diffusion_loss    whether it also sees the diffusion network's noise prediction
-distil: {steps: 400, lr: 3e-3, batch_size: 6}
+distil: {outline_steps: 600, steps: 150, lr: 3e-3, batch_size: 6}
 
 # `distil` again with these changes, as in `without_loss: {diffusion_loss: false}`.
 ablation: {}

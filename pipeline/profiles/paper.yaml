@@ -81,3 +81,35 @@ sim2real:
 domains: {synthetic_per_real: 10, stand_in_frames: 1000, test_frames: 200}
 warm: {backbone: fasterrcnn_resnet50_fpn, steps: 0}
 rcnn: {steps: 10000, optimizer: sgd, lr: 0.002, batch_size: 8, whole_frames: true, window_px: [1344, 800]}
+defend:
+  pgd_at: {method: pgd_at, members: [resnet18], steps: 10, epochs: 100}
+  pgd_at_vit: {method: pgd_at, members: [vit_b16], steps: 10, epochs: 100, lr: 5e-5}
+  trades: {method: trades, members: [resnet18], steps: 10, epochs: 100}
+  trades_vit: {method: trades, members: [vit_b16], steps: 10, epochs: 100, lr: 5e-5}
+  gal: {method: gal, members: [resnet18, resnet18, resnet18], epochs: 100, lr: 1e-3}
+  gal_vit: {method: gal, members: [vit_b16, vit_b16, vit_b16], epochs: 30, lr: 5e-5}
+  dverge: {method: dverge, members: [resnet18, resnet18, resnet18], eps: 0.07, steps: 10, epochs: 100}
+combine:
+  learned: {members: [resnet18, resnet50, resnet101, vit_b16, vit_b32, vit_l16], weights: learned}
+  edge: {members: [mobilenet_v2, shufflenet_v2]}
+  robust: {members: [pgd_at, pgd_at_vit, trades, trades_vit]}
+assess: {eps: 4/255, steps: 100, rivals: 9, queries: 5000, test_images: 2500, patch_area: 0.05, patch_steps: 2000}
+evade: {steps: 1000, test_images: 500}
+hardened: {steps: 30000, lr: 1.5e-3, batch_size: 64, eps: 4/255, attack_steps: 5}
+sabotage: {eps: 4/255, steps: 50, frames: 500, flights: 20, patch_steps: 2000}
+pairs: {train_frames: 60000, test_frames: 1000, camera: {width: 1280, height: 720, fov_horizontal_deg: 30}}
+foundation: {stable_diffusion: stable-diffusion-v1-5/stable-diffusion-v1-5}
+diffusion: {steps: 50000, optimizer: adamw, lr: 1e-5, batch_size: 8}
+synthesis: {frames: 19500, real_frames: 6500, steps: 20}
+distil: {outline_steps: 50000, steps: 100000, lr: 2e-3, batch_size: 16}
+ablation:
+  without_loss: {diffusion_loss: false}
+  rendered_only: {synthesized_share: 0}
+weathered: {steps: 20000, lr: 1e-3, batch_size: 64}
+finetune: {steps: 5000, optimizer: adamw, lr: 1e-5, batch_size: 4}
+translator:
+  pix2pix: {method: pix2pix, steps: 50000, batch_size: 16}
+  cyclegan: {method: cyclegan, steps: 50000, batch_size: 8}
+judges: {steps: 10000, lr: 4e-3, batch_size: 48, features: inception_v3.tv_in1k}
+realism: {frames: 1000}
+bundle: {precisions: [float32, bfloat16, int8], tolerance: 0.01, frames: 600, classifier: edge}

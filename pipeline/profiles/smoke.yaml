@@ -66,7 +66,7 @@ pairs: {train_frames: 20, test_frames: 6, camera: {width: 320, height: 192, fov_
 foundation: {text_encoder: untrained}
 diffusion: {steps: 2, batch_size: 4}
 synthesis: {frames: 4, real_frames: 2, steps: 2}
-distil: {steps: 2, batch_size: 2}
+distil: {outline_steps: 2, steps: 2, batch_size: 2}
 ablation:
   without_loss: {diffusion_loss: false}
 weathered: {steps: 1, batch_size: 8}

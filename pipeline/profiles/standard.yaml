@@ -88,20 +88,20 @@ sim2real:
 domains: {synthetic_per_real: 10, stand_in_frames: 1000, test_frames: 150}
 warm: {backbone: mobilenetv4_conv_small.e2400_r224_in1k, steps: 200, lr: 2e-3, batch_size: 16}
 rcnn: {steps: 500, lr: 2e-3, batch_size: 16, care_weight: 0.1}
-pairs: {train_frames: 10000, test_frames: 300}
+pairs: {train_frames: 10000, test_frames: 200}
 diffusion: {steps: 3000, lr: 3e-3, batch_size: 16}
 synthesis: {frames: 2600, real_frames: 1300, steps: 6}
-distil: {steps: 2000, lr: 3e-3, batch_size: 6}
+distil: {outline_steps: 3000, steps: 1400, lr: 3e-3, batch_size: 6}
 ablation:
   without_loss: {diffusion_loss: false}
   rendered_only: {synthesized_share: 0}
 weathered: {steps: 600, lr: 1e-3, batch_size: 32}
-finetune: {steps: 300, lr: 2e-4, batch_size: 4}
+finetune: {steps: 200, lr: 2e-4, batch_size: 4}
 translator:
-  pix2pix: {method: pix2pix, steps: 1000, batch_size: 6}
-  cyclegan: {method: cyclegan, steps: 1000, batch_size: 2}
+  pix2pix: {method: pix2pix, steps: 600, batch_size: 6}
+  cyclegan: {method: cyclegan, steps: 600, batch_size: 2}
 judges: {steps: 1500, lr: 4e-3, batch_size: 24, features: inception_v3.tv_in1k}
-realism: {frames: 390}
+realism: {frames: 195}
 defend:
   pgd_at: {method: pgd_at, members: [resnet18], steps: 3, epochs: 20}
   pgd_at_vit: {method: pgd_at, members: [vit_tiny], steps: 3, epochs: 12, lr: 3e-4}
@@ -114,7 +114,7 @@ combine:
   learned: {members: [resnet18, vit_tiny, dinov2_small], weights: learned}
   edge: {members: [mobilenet, vit_tiny]}
   robust: {members: [pgd_at, trades]}
-assess: {eps: 4/255, steps: 60, rivals: 9, queries: 1000, test_images: 210, patch_area: 0.05, patch_steps: 200}
+assess: {eps: 4/255, steps: 60, rivals: 9, queries: 1000, test_images: 105, patch_area: 0.05, patch_steps: 100}
 evade: {steps: 60, test_images: 64}
 hardened: {steps: 1200, lr: 1.5e-3, batch_size: 32, eps: 4/255, attack_steps: 2}
 sabotage: {eps: 4/255, steps: 10, frames: 100, flights: 3, patch_steps: 150}

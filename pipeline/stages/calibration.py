@@ -41,7 +41,7 @@ def load_calibration(model: str) -> Calibration:
 
 
 def workspace_chain(callers: int = 1) -> tuple[Networks, Calibration, Limits]:
-    """With its generator, if it has one. torch's threads are shared among those that will call it."""
+    """With any generator. torch's threads are shared among those that will call it."""
     limits = settings(Limits, "alerts")
     if is_idle(FOLDER):
         raise InputError("no runway detector has been trained: params.yaml has no training frames")

@@ -19,19 +19,29 @@ from pipeline.landing.samples import Rng, Scene, as_targets
 from pipeline.onboard.windows import WINDOW_PX
 from pipeline.recognition.optimiser import Optimiser, Schedule
 from pipeline.recognition.precision import mixed_precision
-from pipeline.store.params import NonNegative
+from pipeline.store.params import NonNegative, Whole
 from pipeline.store.work import progress
-from pipeline.weather.examples import Example, examples, stacked
-from pipeline.weather.pix2pix import CLUE_CHANNELS, CLUE_PX, Generator, PatchGan, random_patches
+from pipeline.weather.examples import CROP_PX, Example, examples, stacked, thumbnails
+from pipeline.weather.pix2pix import (
+    CELL_PX,
+    CLUE_CHANNELS,
+    CLUE_PX,
+    Generator,
+    Outline,
+    PatchGan,
+    random_patches,
+)
 
 # On board there is no diffusion network, so the generator must do as well without its clue.
 CLUE_DROPOUT = 0.5
 # Weather that changes a picture by less than this is not worth the risk of clearing.
 NOTICEABLE_CHANGE = 5 / 255
+OUTLINE_BATCH, MAX_THUMBNAILS = 32, 20_000
 GATE_WEIGHT, ROLL_WEIGHT = 0.05, 0.15
 
 
 class Distilling(Schedule):
+    outline_steps: Whole = 1000
     synthesized_share: Annotated[NonNegative, Field(le=1)] = 0.33
     diffusion_loss: bool = True
     gan_weight: NonNegative = 0.01
@@ -89,6 +99,39 @@ def _roll_error_deg(localiser: Localiser, cleared: Tensor, clear: Tensor) -> Ten
     return torch.cat(errors).abs().mean().rad2deg()
 
 
+def _train_outline(
+    outline: Outline, sources: Sequence[Source], chosen: Distilling, device: torch.device, rng: Rng
+) -> None:
+    """On thumbnails, cropped and mirrored at random. It is then frozen."""
+    cached = {
+        bank: thumbnails(bank, CELL_PX, MAX_THUMBNAILS) for bank in {each.bank for each in sources}
+    }
+    odds, (width, height) = (
+        np.array([each.share for each in sources]),
+        np.floor_divide(CROP_PX, CELL_PX),
+    )
+
+    def drawn(source: Source) -> np.ndarray:
+        pair = cached[source.bank][rng.integers(len(cached[source.bank]))]
+        top, left = rng.integers(np.subtract(pair.shape[1:3], (height, width)) + 1)
+        crop = pair[[0 if source.has_weather else 1, 1], top : top + height, left : left + width]
+        return crop[:, :, :: rng.choice([-1, 1])]
+
+    schedule = Schedule(steps=chosen.outline_steps, lr=chosen.lr)
+    optimiser = Optimiser(outline.to(device), schedule)
+    for _ in progress(range(schedule.steps), "outline", schedule.steps):
+        batch = [
+            drawn(sources[n]) for n in rng.choice(len(sources), OUTLINE_BATCH, p=odds / odds.sum())
+        ]
+        degraded, clear = (
+            torch.from_numpy(np.stack(batch, 1)).to(device).float().permute(0, 1, 4, 2, 3)
+        )
+        with mixed_precision(device):
+            cleared = outline(degraded)
+        optimiser.step(F.smooth_l1_loss(cleared, clear, beta=0.05))
+    outline.requires_grad_(False)
+
+
 def train_generator(
     generator: Generator,
     sources: Sequence[Source],
@@ -101,8 +144,10 @@ def train_generator(
 
     L1 alone blurs faint paint away, so the chain's frozen `readers` also judge each picture.
     """
+    _train_outline(generator.outline, sources, chosen, device, rng)
     critic, draws = PatchGan(6), _draws(sources, rng)
     optimiser = Optimiser(nn.ModuleList([generator, critic]).to(device), chosen)
+    generator.outline.eval()
     detector, localiser = readers
     frozen = nn.ModuleList(readers).eval().requires_grad_(False)
     frozen.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]

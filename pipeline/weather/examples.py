@@ -78,5 +78,28 @@ def examples(bank: Bank, rng: Rng, *, with_weather: bool = True) -> Iterator[Exa
     )
 
 
+def thumbnails(bank: Bank, shrink: int, count: int) -> list[np.ndarray]:
+    """Of up to `count` frames, (2, height, width, 3): each beside its twin, `shrink` times smaller."""
+
+    def small(row: int) -> np.ndarray:
+        stored = (
+            bank.stored(row, "image"),
+            bank.stored(row, "clear_image") or bank.stored(row, "image"),
+        )
+        eighths = [
+            cv2.imdecode(np.frombuffer(each, np.uint8), cv2.IMREAD_REDUCED_COLOR_8)
+            for each in stored
+        ]
+        pictures = [np.asarray(each, np.float32)[..., ::-1] / 255 for each in eighths]
+        sides = 8 * np.array(pictures[0].shape[1::-1])
+        size = np.ceil(sides * max(1, *np.divide(CROP_PX, sides)) / shrink).astype(int).tolist()
+        return np.stack(
+            [cv2.resize(each, size, interpolation=cv2.INTER_AREA) for each in pictures]
+        ).astype(np.float16)
+
+    rows = np.linspace(0, len(bank), min(count, len(bank)), endpoint=False).astype(int).tolist()
+    return list(thread_map(small, rows))
+
+
 def stacked(batch: Sequence[Example]) -> tuple[Pixels, Pixels]:
     return np.stack([each.degraded for each in batch]), np.stack([each.clear for each in batch])

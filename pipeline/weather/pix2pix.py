@@ -9,7 +9,7 @@ from torch.nn import functional as F
 
 from pipeline.landing.layers import Block, as_pixels, plain_cnn
 
-BLOCK_PX = 4
+BLOCK_PX, CELL_PX = 4, 16
 WIDTHS = (32, 48, 64, 96)
 CLUE_CHANNELS, CLUE_PX = 8, 12
 DETAIL_FLOOR = 0.004
@@ -48,12 +48,12 @@ def _around(maps: Tensor) -> Tensor:
 
 
 class UNet(nn.Module):
-    """From each block's description to its change, and the log-odds of weather."""
+    """From each place's description to its change, and the log-odds of weather."""
 
-    def __init__(self) -> None:
+    def __init__(self, inputs: int, outputs: int):
         super().__init__()
         first, last = WIDTHS[0], WIDTHS[-1]
-        self.stem = Block(BLOCK_PX**2 + 8, first, 1)
+        self.stem = Block(inputs, first, 1)
         self.down = nn.ModuleList(
             nn.Sequential(Block(narrow, wide, 2), Block(wide, wide, 1))
             for narrow, wide in pairwise(WIDTHS)
@@ -63,7 +63,7 @@ class UNet(nn.Module):
         self.middle = nn.ModuleList(Block(last, last, 1, dilation) for dilation in (2, 4))
         self.narrow = nn.ModuleList(nn.Conv2d(wide, narrow, 1) for narrow, wide in pairwise(WIDTHS))
         self.up = nn.ModuleList(Block(width, width, 1) for width in WIDTHS[:-1])
-        self.head = nn.Conv2d(first, BLOCK_PX**2 + 8, 3, padding=1)
+        self.head = nn.Conv2d(first, outputs, 3, padding=1)
         for parameter in self.head.parameters():
             nn.init.zeros_(parameter)
 
@@ -84,6 +84,28 @@ class UNet(nn.Module):
         return self.head(x), whole[:, 0]
 
 
+class Outline(nn.Module):
+    """The cleared picture's colours, one for each cell: the sky, the horizon, and the air's tint gone.
+
+    That takes a look at the whole frame and many examples, which are cheap at this size.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.unet = UNet(12, 4)
+
+    def forward(self, cells: Tensor) -> Tensor:
+        with torch.autocast(cells.device.type, enabled=False):
+            usual = cells.mean((2, 3), keepdim=True)
+            detail = cells - F.avg_pool2d(cells, 3, 1, 1, count_include_pad=False)
+            tint = cells - cells.mean(1, keepdim=True)
+            inputs = torch.cat(
+                [4 * cells - 2, 8 * (cells - usual), 16 * tint, (60 * detail).tanh()], 1
+            )
+        shift, gain = self.unet(inputs, None)[0].float().split([3, 1], 1)
+        return cells + shift / 4 + gain * detail
+
+
 class Generator(nn.Module):
     """Pix2Pix's U-Net paints a new picture. This one works on blocks of pixels and changes the old
     one, which is quick, and moves no edge. Sides must be multiples of 32.
@@ -91,13 +113,15 @@ class Generator(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.unet = UNet()
+        self.outline, self.unet = Outline(), UNet(BLOCK_PX**2 + 11, BLOCK_PX**2 + 8)
 
     def change(self, images: Tensor, clue: Tensor | None = None) -> tuple[Change, Tensor]:
         """With the log-odds that there is weather. No clue is the same as one of zeros."""
+        colour = F.avg_pool2d(images, BLOCK_PX)
+        cells = F.avg_pool2d(colour, CELL_PX // BLOCK_PX)
+        before, outline = (_enlarged(each, colour) for each in (cells, self.outline(cells)))
         # Fog leaves a few grey levels of detail, which 16 bits would round away.
         with torch.autocast(images.device.type, enabled=False):
-            colour = F.avg_pool2d(images, BLOCK_PX)
             usual = _around(colour)
             grey = (images[:, :1] + images[:, 1:2] + images[:, 2:]) / 3
             blocks = F.pixel_unshuffle(grey.contiguous(), BLOCK_PX)
@@ -110,6 +134,7 @@ class Generator(nn.Module):
                 detail / strength,
                 (colour - usual) / strength,
                 4 * usual - 2,
+                4 * (outline - before),
                 strength.log() + 4,
                 8 * (brightness - brightness.mean((2, 3), keepdim=True)),
             ]
@@ -118,7 +143,7 @@ class Generator(nn.Module):
         with torch.autocast(images.device.type, enabled=False):
             fine, shift, logs = outputs.float().split([BLOCK_PX**2, 3, 5], 1)
             pixel_gain, block_gain, fine_gain = logs[:, :3].clamp(max=4).exp().split(1, 1)
-            base = usual + shift / 4 + block_gain * (colour - usual)
+            base = outline + shift / 4 + block_gain * (colour - before)
             fine = fine_gain * strength * fine
             # The last two channels let grey detail grow more than the noisier colour does.
             fine = fine + logs[:, 3:].mean(1, keepdim=True) * pixel_gain * (blocks - brightness)
