@@ -233,7 +233,7 @@ rcnn: {steps: 200, lr: 2e-3, batch_size: 16, care_weight: 0.1}
 # Rendered frames with weather, each beside its clear twin.
 #   train_frames      0 switches off all from here to `realism`, unless `flown` has entries
 #   flown             pairs from a simulator: [{clear: A, degraded: B, weather: fog, strength: heavy}]
-pairs: {train_frames: 1200, test_frames: 48}
+pairs: {train_frames: 1200, test_frames: 30}
 
 # What climatic diffusion starts from.
 #   text_encoder      a hub name or a folder; the networks then train from scratch
@@ -282,7 +282,7 @@ translator: {}
 
 # What judges synthesized weather: a classifier of its kind, and the features for FID, KID and IS.
 judges: {steps: 150, lr: 4e-3, batch_size: 16, features: inception_v3.tv_in1k}
-realism: {frames: 52}
+realism: {frames: 26}
 
 # The chain and the guarded classifier as ONNX, for `aerobust export`.
 #   precisions        any of float32, bfloat16 and int8; each is checked on `frames` of each kind

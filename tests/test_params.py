@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import pytest
+from ruamel.yaml import YAML
 
 from pipeline.profiles import BASES, profile_text
 from pipeline.store.errors import InputError
@@ -137,3 +138,12 @@ def test_an_unknown_profile_changes_nothing(workspace):
     assert shown.exit_code == 1
     assert "'standard'" in shown.output
     assert PARAMS.read_text() == profile_text("smoke")
+
+
+def test_upgrade_adds_no_defense_of_a_classifier_that_is_not_trained(workspace):
+    old = YAML().load(profile_text("standard"))
+    del old["defend"], old["combine"], old["bundle"], old["train"]["mobilenet"]
+    YAML().dump(old, workspace / "params.yaml")
+    assert aerobust("upgrade").exit_code == 0
+    stage("check")
+    assert set(read_yaml(workspace / "params.yaml")["combine"]) == {"learned", "robust"}

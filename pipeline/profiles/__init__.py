@@ -54,6 +54,11 @@ def _parse(text: str) -> dict[str, Any]:
     return content
 
 
+def _dumped(sections: dict[str, Any]) -> str:
+    YAML().dump(sections, text := io.StringIO())
+    return text.getvalue()
+
+
 def _written_before(current: dict[str, Any]) -> dict[str, Any]:
     name = current.get("profile")
     return _parse(profile_text(name if isinstance(name, str) and name in BASES else "default"))
@@ -63,7 +68,24 @@ def missing_sections(current: dict[str, Any]) -> dict[str, str]:
     """What its profile has and `current` lacks, each with the comments above it."""
     text = profile_text(str(current.get("profile", "default")))
     sections = re.finditer(rf"^\n?(?:#.*\n)*{SECTION.pattern}", text, re.MULTILINE)
-    return {match[1]: match[0] for match in sections if match[1] not in current}
+    missing = {match[1]: match[0] for match in sections if match[1] not in current}
+    return _without_absent_members(missing, current)
+
+
+def _without_absent_members(missing: dict[str, str], current: dict[str, Any]) -> dict[str, str]:
+    """The profile's defenses may be made of classifiers that the user does not train."""
+    whole = (_parse("".join(missing.values())) or {}) | current
+    known, fitted = {"ensemble", *(whole["train"] or ())}, {}
+    for key in ("defend", "combine"):
+        entries = whole[key] or {}
+        if key in missing:
+            entries = {name: each for name, each in entries.items() if known >= {*each["members"]}}
+            fitted[key] = entries
+        known |= set(entries)
+    if "bundle" in missing and whole["bundle"]["classifier"] not in known:
+        fitted["bundle"] = whole["bundle"] | {"classifier": "ensemble"}
+    changes = _dumped({key: value for key, value in fitted.items() if value != whole[key]})
+    return {key: _overlay(text, changes) for key, text in missing.items()}
 
 
 def _with_what_they_need(kept: Entries, available: Entries) -> Entries:
@@ -110,9 +132,8 @@ def switch(current: dict[str, Any], name: str) -> str:
         key: value if isinstance(value := current.get(key), dict) else {} for key in SOURCE_SECTIONS
     }
     merged = _merged_sources(now, _written_before(current), fresh)
-    writer, changes = YAML(), io.StringIO()
-    writer.dump({key: value for key, value in merged.items() if value != fresh[key]}, changes)
-    return _overlay(text, changes.getvalue())
+    changes = _dumped({key: value for key, value in merged.items() if value != fresh[key]})
+    return _overlay(text, changes)
 
 
 def replaced_edits(current: dict[str, Any]) -> list[str]:

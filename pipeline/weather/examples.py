@@ -79,7 +79,7 @@ def examples(bank: Bank, rng: Rng, *, with_weather: bool = True) -> Iterator[Exa
 
 
 def thumbnails(bank: Bank, shrink: int, count: int) -> list[np.ndarray]:
-    """Of up to `count` frames, (2, height, width, 3): each beside its twin, `shrink` times smaller."""
+    """Of up to `count` frames, each beside its twin: (2, height, width, 3), but smaller."""
 
     def small(row: int) -> np.ndarray:
         stored = (

@@ -85,7 +85,7 @@ class UNet(nn.Module):
 
 
 class Outline(nn.Module):
-    """The cleared picture's colours, one for each cell: the sky, the horizon, and the air's tint gone.
+    """The cleared picture's colours, one for each cell: a sky, a horizon, and no tint of the air.
 
     That takes a look at the whole frame and many examples, which are cheap at this size.
     """
