@@ -5,7 +5,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from pipeline.report.dataset import Dataset
-from pipeline.report.figures import STYLE, error_bars, saved
+from pipeline.report.figures import STYLE, error_bars, radius_curve, saved
 from pipeline.report.findings import QUALIFIED_ASR
 
 
@@ -55,28 +55,7 @@ def by_budget(dataset: Dataset) -> str:
     for name in dataset.contenders:
         rows, colour = dataset.rows("adaptive", "accuracy", model=name), _colour(dataset, name)
         line = ":" if name in dataset.victims else "-"
-        axes.plot(
-            255 * rows["level"],
-            100 * rows["value"],
-            line,
-            marker="o",
-            markersize=3,
-            color=colour,
-            label=name,
-        )
-        axes.fill_between(
-            255 * rows["level"],
-            100 * rows["ci_low"],
-            100 * rows["ci_high"],
-            color=colour,
-            alpha=0.06,
-            linewidth=0,
-        )
-    axes.set(
-        title=f"{rows['attack'].iloc[0].upper()} aimed at each model itself",
-        xlabel="L-inf radius, grey levels of 255",
-        ylabel="accuracy, %",
-        ylim=(-2, 102),
-    )
+        radius_curve(axes, rows, name, colour, line)
+    axes.set(title=f"{rows['attack'].iloc[0].upper()} aimed at each model itself")
     figure.legend(loc="outside right center", frameon=False)
     return saved(figure)

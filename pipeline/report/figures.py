@@ -8,6 +8,7 @@ from typing import Any
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pipeline.report.dataset import Dataset, Failure
@@ -41,6 +42,16 @@ def error_bars(rows: pd.DataFrame) -> list[pd.Series]:
     ]
 
 
+def radius_curve(axes: Axes, rows: pd.DataFrame, label: str, colour: Any, line: str) -> None:
+    radius, (value, low, high) = (
+        255 * rows["level"],
+        100 * rows[["value", "ci_low", "ci_high"]].T.values,
+    )
+    axes.plot(radius, value, line, marker="o", markersize=3, color=colour, label=label)
+    axes.fill_between(radius, low, high, color=colour, alpha=0.07, linewidth=0)
+    axes.set(xlabel="L-inf radius, grey levels of 255", ylabel="accuracy, %", ylim=(-2, 102))
+
+
 @mpl.rc_context(STYLE)
 def accuracy_by_radius(dataset: Dataset) -> str:
     """The paper's Figures 2 and 3, with the direct attack on the ensemble beside them."""
@@ -66,30 +77,8 @@ def accuracy_by_radius(dataset: Dataset) -> str:
             )
         )
         for label, rows, colour, line in curves:
-            radius = 255 * rows["level"]
-            axes.plot(
-                radius,
-                100 * rows["value"],
-                line,
-                marker="o",
-                markersize=3,
-                color=colour,
-                label=label,
-            )
-            axes.fill_between(
-                radius,
-                100 * rows["ci_low"],
-                100 * rows["ci_high"],
-                color=colour,
-                alpha=0.08,
-                linewidth=0,
-            )
-        axes.set(
-            title=f"PGD aimed at {victim}",
-            xlabel="L-inf radius, grey levels of 255",
-            ylabel="accuracy, %",
-            ylim=(-2, 102),
-        )
+            radius_curve(axes, rows, label, colour, line)
+        axes.set(title=f"PGD aimed at {victim}")
     figure.legend(
         *axes.get_legend_handles_labels(), loc="outside lower center", ncols=5, frameon=False
     )
