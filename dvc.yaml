@@ -129,7 +129,7 @@ stages:
       data/check.json, "data/ingest/${item.dataset}",
       "data/split/${item.dataset}/${item.seed}.parquet",
       "models/train/${item.dataset}/${item.seed}/${item.victim}.safetensors",
-      "data/plugins/attack.${item.attack}",
+      "data/plugins/attack/${item.attack}",
     ]
     params: [device, "attack.${item.attack}"]
     outs: ["data/attack/${item.dataset}/${item.seed}/${item.victim}/${item.attack}"]
@@ -253,7 +253,7 @@ stages:
       data/check.json, "data/ingest/${item.dataset}",
       "data/split/${item.dataset}/${item.seed}.parquet",
       "models/train/${item.dataset}/${item.seed}", models/defend,
-      "data/attack/${item.dataset}/${item.seed}", "data/plugins/combine.${item.defense}",
+      "data/attack/${item.dataset}/${item.seed}", "data/plugins/combine/${item.defense}",
     ]
     params: [device, defend, "combine.${item.defense}", victims, attack, adaptive, assess]
     outs: ["reports/combine/${item.dataset}/${item.seed}/${item.defense}"]
@@ -286,7 +286,7 @@ stages:
       pipeline/attacks, pipeline/defenses/__init__.py, pipeline/defenses/ensemble.py,
       pipeline/metrics, pipeline/recognition/__init__.py, pipeline/recognition/classifier.py,
       pipeline/recognition/precision.py, pipeline/recognition/zoo.py, pipeline/store,
-      data/check.json, data/ingest, data/split, models/train, models/defend, data/plugins,
+      data/check.json, data/ingest, data/split, models/train, models/defend, data/plugins/combine,
     ]
     params: [device, ingest, seeds, victims, ensemble, defend, combine]
     outs: [reports/timing]
@@ -329,7 +329,8 @@ stages:
         pipeline/recognition/__init__.py, pipeline/recognition/classifier.py,
         pipeline/recognition/own.py, pipeline/recognition/precision.py, pipeline/recognition/zoo.py,
         pipeline/store,
-        data/check.json, data/plugins, "${item.path}", "${item.test}",
+        data/check.json, data/plugins/attack, "data/plugins/own_classifier/${key}", "${item.path}",
+        "${item.test}",
       ]
       params: [device, attack, adaptive, assess, "own_classifier.${key}"]
       outs: ["reports/own_classifier/${key}"]
@@ -1026,7 +1027,7 @@ stages:
         pipeline/recognition, pipeline/render/__init__.py, pipeline/render/landing, pipeline/store,
         pipeline/studies, pipeline/weather/__init__.py, pipeline/weather/pix2pix.py,
         data/check.json, data/frames, data/trials, data/pairs/test,
-        "data/plugins/own_detector.${key}", "${item.path}",
+        "data/plugins/own_detector/${key}", "${item.path}",
       ]
       params: [lard, alerts, sabotage, "own_detector.${key}", render, footage, flights]
       outs: ["reports/own_detector/${key}"]

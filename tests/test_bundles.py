@@ -10,6 +10,8 @@ import numpy as np
 import pytest
 import torch
 
+from pipeline.defenses.detector import mean_log_odds
+from pipeline.defenses.layer_scores import log_sum_exp
 from pipeline.deploy.chain import COSTLY, FIXED_SIZES
 from pipeline.deploy.onnx_files import FromBytes, write_onnx
 from pipeline.landing.detector import Blueprint, Detector
@@ -42,6 +44,8 @@ def test_a_file_gives_its_networks_answers_at_other_sizes(tmp_path, name, precis
     network = NETWORKS[name]()
     for weight in network.parameters():  # Heads start at zero.
         weight.data += 0.02 * torch.randn_like(weight)
+    for norm in (each for each in network.modules() if isinstance(each, torch.nn.BatchNorm2d)):
+        norm.bias.data += 2  # Nearly linear. A deep random network would magnify any rounding.
     if name == "distiller":
         network.unet.whole[-1].bias.data[0] = 9
     sizes = [FIXED_SIZES.get(name, size)[::-1] for size in ((96, 64), (128, 160))]
@@ -66,6 +70,22 @@ def test_a_file_gives_its_networks_answers_at_other_sizes(tmp_path, name, precis
         found = open_session(tmp_path / "a.onnx", runtime)(other)
         # Beside how much the answers depend on the picture at all.
         assert abs(found - expected).mean() < TOLERANCES[precision] * abs(reverse - expected).mean()
+
+
+def test_extreme_scores_survive_export(tmp_path):
+    class Scores(torch.nn.Module):
+        def forward(self, images):
+            values = 2000 * images.flatten(1) - 1000
+            masked = (values - 1500).masked_fill(torch.tensor([True, False]), -torch.inf)
+            return torch.stack([mean_log_odds(values), log_sum_exp(masked)], 1)
+
+    pictures = np.uint8([[0, 0], [255, 250], [0, 255], [120, 130]]).reshape(4, 1, 2, 1)
+    expected = FromBytes(Scores())(torch.from_numpy(pictures)).numpy()
+    write_onnx(tmp_path / "a.onnx", Scores(), lambda _: [], [pictures], "float32")
+    for runtime in ("openvino", "onnxruntime"):
+        assert open_session(tmp_path / "a.onnx", runtime)(pictures) == pytest.approx(
+            expected, abs=0.01
+        )
 
 
 def on_board(folder, *arguments):

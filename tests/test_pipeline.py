@@ -199,7 +199,7 @@ def test_no_stage_can_go_stale(built, tmp_path, name):
     cell = next(
         v for k, v in read_yaml(built / "dvc.lock")["stages"].items() if k.split("@")[0] == name
     )
-    for dep in cell["deps"]:
+    for dep in [*cell["deps"], {"path": "pipeline/stages/__main__.py"}]:  # It only starts a stage.
         copy(built / dep["path"], tmp_path / dep["path"])
     tracked = {}
     for key, value in cell.get("params", {}).get("params.yaml", {}).items():

@@ -9,12 +9,14 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from pipeline.attacks.budget import Budget, length, per_image, steepest
+from pipeline.defenses.layer_scores import log_sum_exp
 from pipeline.defenses.signals import Signals
 
 
 def mean_log_odds(log_odds: Tensor) -> Tensor:
     """(n, members) to (n,): the log-odds of the mean probability, which does not saturate."""
-    return F.logsigmoid(log_odds).logsumexp(1) - F.logsigmoid(-log_odds).logsumexp(1)
+    # Not logsigmoid, which ONNX takes in two steps that do saturate.
+    return log_sum_exp(-F.softplus(-log_odds)) - log_sum_exp(-F.softplus(log_odds))
 
 
 class Detector(nn.Module):

@@ -16,6 +16,12 @@ def squared_distances(points: Tensor, others: Tensor) -> Tensor:
     return squared.clamp(min=MIN_SQUARED_DISTANCE)
 
 
+def log_sum_exp(values: Tensor) -> Tensor:
+    """Over the last axis. Written out, since ONNX Runtime's own overflows beside an infinity."""
+    largest = values.detach().amax(-1, keepdim=True)
+    return (values - largest).exp().sum(-1).log() + largest[..., 0]
+
+
 def shrunk_covariance(centred: Tensor) -> Tensor:
     """Ledoit and Wolf's estimate: there are often fewer images than features."""
     count, width = centred.shape
@@ -74,7 +80,7 @@ class LayerScores(nn.Module):
 
         same_class = self.bank_labels == predicted[:, None]
         kernels = (-squared / (2 * self.bandwidth**2)).masked_fill(~same_class, -math.inf)
-        negative_log_density = same_class.float().sum(1).log() - kernels.logsumexp(1)
+        negative_log_density = same_class.float().sum(1).log() - log_sum_exp(kernels)
 
         mahalanobis = squared_distances(centred @ self.whitening, self.class_means).amin(1) / 2
         return torch.stack([lid, negative_log_density, mahalanobis], 1)

@@ -75,7 +75,8 @@ def missing_sections(current: dict[str, Any]) -> dict[str, str]:
 def _without_absent_members(missing: dict[str, str], current: dict[str, Any]) -> dict[str, str]:
     """The profile's defenses may be made of classifiers that the user does not train."""
     whole = (_parse("".join(missing.values())) or {}) | current
-    known, fitted = {"ensemble", *(whole["train"] or ())}, {}
+    known = {"ensemble", *(whole["train"] or ())}
+    fitted: dict[str, Any] = {}
     for key in ("defend", "combine"):
         entries = whole[key] or {}
         if key in missing:

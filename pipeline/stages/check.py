@@ -170,24 +170,27 @@ def check_params() -> None:
         _check_study()
 
 
-def _functions() -> Iterator[tuple[str, list[object]]]:
+def _functions() -> Iterator[tuple[Path, list[object]]]:
     """For each cell that may run the user's code, its name and the functions that it names."""
     for key, setting in PLUGIN_SETTINGS.items():
         for name, entry in section(key).items():
             named = entry.get(setting) if isinstance(entry, dict) else None
-            yield f"{key}.{name}", [named] * bool(named and (key != "attack" or ":" in str(named)))
-    yield "evade", list(settings(evade.Evade, "evade").detectors.values())
+            yield Path(key, name), [named] * bool(named and (key != "attack" or ":" in str(named)))
+    yield Path("evade"), list(settings(evade.Evade, "evade").detectors.values())
 
 
 def _write_plugin_digests() -> None:
     """A cell depends on its own file here, so an edit in plugins/ reruns only those that use it."""
     digest = plugins_digest()
     with atomic_folder(output("data", "plugins")) as folder:
+        for key in PLUGIN_SETTINGS:
+            (folder / key).mkdir()
+            (folder / key / ".keep").write_bytes(b"\n")
         for cell, functions in _functions():
             for function in functions:
-                with about(cell):
+                with about(".".join(cell.parts)):
                     plugin_file(str(function))
-            (folder / cell).write_text(f"{digest if functions else None}\n")
+            (folder / cell).write_bytes(f"{digest if functions else None}\n".encode())
 
 
 def _check_landing() -> None:
@@ -232,7 +235,6 @@ def _check_study() -> None:
         for name in names:
             if name not in models:
                 raise InputError(f"{key}: '{name}' is not under `train`; {nearest(name, models)}")
-    _check_defenses()
     for key, values in {**lists, "seeds": section("seeds")}.items():
         if len(set(values)) < len(values):
             raise InputError(f"{key}: lists a value twice")
@@ -243,6 +245,7 @@ def _check_study() -> None:
         settings(transfer.Sweep, key)
     if not any(attack.plan(name).sample.fit_images for name in section("attack")):
         raise InputError("attack: give one attack some `fit_images`, to fit the detector on")
+    _check_defenses()
 
 
 def _check_defenses() -> None:
