@@ -67,24 +67,25 @@ def tables(landing: Landing) -> Iterator[Table]:
         )
 
 
-def findings(landing: Landing) -> list[str]:
-    def figure(threat: str, metric: str, attack: str, defense: str = "none") -> str:
+def _findings(landing: Landing, threat: str, title: str) -> Iterator[str]:
+    def figure(metric: str, attack: str, defense: str = "none") -> str | None:
         found = landing.get(
             "sabotage", metric, model="chain", defense=defense, attack=attack, condition=threat
         )
-        return f"{found.value:.{METRICS[metric][2]}f}" if found else "unknown"
+        return f"{found.value:.{METRICS[metric][2]}f}" if found else None
 
-    return [
-        f"{title} that hides the runway takes the chain's AP50-95 from "
-        f"{figure(threat, 'ap', 'none')} "
-        f"to {figure(threat, 'ap', 'hide')} (random control: {figure(threat, 'ap', 'noise')}). "
-        f"Aimed at the corners, it takes the lateral error from "
-        f"{figure(threat, 'lateral_error_m', 'none')} to "
-        f"{figure(threat, 'lateral_error_m', 'shift')} m. "
-        f"The hardened detector has {figure(threat, 'ap', 'none', 'hardened')} unattacked, and "
-        f"{figure(threat, 'ap', 'hide', 'hardened')} under the first."
-        for threat, title in _threats(landing).items()
-    ]
+    yield (
+        f"{title} that hides the runway takes the chain's AP50-95 from {figure('ap', 'none')} to "
+        f"{figure('ap', 'hide')} (random control: {figure('ap', 'noise')}). The hardened detector "
+        f"goes from {figure('ap', 'none', 'hardened')} to {figure('ap', 'hide', 'hardened')}."
+    )
+    before, after = (figure("lateral_error_m", attack) for attack in ("none", "shift"))
+    if before and after:
+        yield f"Aimed at the corners, it takes the lateral error from {before} to {after} m."
+
+
+def findings(landing: Landing) -> list[str]:
+    return [" ".join(_findings(landing, *each)) for each in _threats(landing).items()]
 
 
 def caption(frame: Frame) -> str:

@@ -157,7 +157,8 @@ def findings(dataset: Dataset) -> list[str]:
     def under_patch(name: str, attack: str) -> float:
         return dataset.get("physical", "accuracy", model=name, attack=attack).value
 
-    sturdiest = max(dataset.contenders, key=lambda name: under_patch(name, "patch"))
+    trusted = [name for name in dataset.contenders if not masking_signs(dataset, name)]
+    sturdiest = max(trusted or dataset.contenders, key=lambda name: under_patch(name, "patch"))
     area = dataset.rows("physical", "accuracy")["level"].iloc[0]
     sentences = [
         f"A patch on {area:.0%} of the image, placed at random, leaves {sturdiest} the "
