@@ -281,9 +281,10 @@ def test_the_papers_faster_rcnn_takes_torchvisions_weights_and_a_step():
     assert model.rpn.head.part.cls_logits.weight.equal(weights["rpn.head.cls_logits.weight"])
     train_rcnn(
         model,
-        iter([[shapes((64, 64), rng) for _ in range(2)]]),
-        Schedule(steps=1, optimizer="sgd"),
+        lambda size: iter([[shapes((64, 64), rng) for _ in range(size)]]),
+        Schedule(steps=1, optimizer="sgd", batch_size=2),
         CPU,
+        rng,
         0.1,
     )
     assert not model.rpn.head.part.cls_logits.weight.equal(weights["rpn.head.cls_logits.weight"])

@@ -47,6 +47,14 @@ def likeliest_rivals(logits: Tensor, labels: Tensor, count: int) -> Tensor:
     return _rivals(logits, labels).topk(min(count, logits.shape[1] - 1)).indices
 
 
+def _run(model: nn.Module, batch: Tensor) -> Tensor:
+    """cuDNN plans anew for each size of batch, and a search meets every size; so few are used."""
+    if not batch.is_cuda:
+        return model(batch)
+    spare = max(8, 2 ** math.ceil(math.log2(len(batch)))) - len(batch)
+    return model(torch.cat([batch, batch.new_zeros(spare, *batch.shape[1:])]))[: len(batch)]
+
+
 @dataclass(frozen=True)
 class Victim:
     exact: nn.Module
@@ -63,7 +71,7 @@ class Victim:
     @torch.no_grad()
     def logits(self, images: Tensor, *, exact: bool = False) -> Tensor:
         model = self.exact if exact else self.fast
-        return torch.cat([model(batch) for (batch,) in self.batches(images)])
+        return torch.cat([_run(model, batch) for (batch,) in self.batches(images)])
 
     def margin(self, images: Tensor, labels: Tensor) -> Tensor:
         return margin(self.logits(images), labels)
@@ -88,7 +96,7 @@ class Victim:
         for batch, batch_extra in self.batches(images, extra):
             with torch.enable_grad():
                 inputs = batch.detach().requires_grad_()
-                logits = self.fast(inputs)
+                logits = _run(self.fast, inputs)
                 if not logits.requires_grad:  # Its gradient is then zero, and it is flagged.
                     logits = logits + 0 * inputs.sum()
                 sums = outputs(logits, batch_extra).view(len(batch), -1).sum(0).unbind()

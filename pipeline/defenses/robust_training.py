@@ -2,10 +2,10 @@
 
 import copy
 from collections.abc import Sequence
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
 import torch
-from pydantic import Field, model_validator
+from pydantic import model_validator
 from torch import Tensor, nn
 
 from pipeline.attacks import attack
@@ -16,10 +16,10 @@ from pipeline.defenses.ensemble import Ensemble
 from pipeline.defenses.robust_losses import LOSSES, Lesson
 from pipeline.recognition.classifier import device_of, logits_of, to_pixels, to_unit
 from pipeline.recognition.optimiser import Optimiser, Schedule
-from pipeline.recognition.training import augment, shuffled_batches
-from pipeline.store.params import Count, NonNegative, Positive, Settings
+from pipeline.recognition.parallel import Batches
+from pipeline.recognition.training import own_batch, shuffled_batches
+from pipeline.store.params import Count, NonNegative, Positive
 from pipeline.store.shards import Pixels
-from pipeline.store.work import progress
 
 # Late epochs can overfit the attack, so these shares of the run are candidates too.
 CHECKPOINTS = (0.6, 0.8, 1)
@@ -27,11 +27,10 @@ CHECK_STEPS = 10
 JOINT_METHODS = ("gal", "dverge")
 
 
-class Hardening(Settings):
+class Hardening(Batches):
     method: Literal["pgd_at", "trades", "gal", "dverge"]
     epochs: Count = 10
     lr: Positive = 2e-3
-    batch_size: Annotated[Count, Field(ge=2)] = 32
     optimizer: Literal["muon", "adamw", "sgd"] = "muon"
     norm: Norm = "linf"
     eps: Positive = 4 / 255
@@ -65,20 +64,24 @@ def harden(
     together = Ensemble(members, [1] * len(members)).requires_grad_(True)
     order = shuffled_batches(len(pixels), chosen.batch_size, chosen.epochs)
     schedule = Schedule(steps=len(order), lr=chosen.lr, optimizer=chosen.optimizer)
-    optimiser, (loss, usual_weight) = Optimiser(together, schedule), LOSSES[chosen.method]
+    # The best so far is a frozen part of the state, so that a resumed run still has it.
+    best, best_score = copy.deepcopy(together).requires_grad_(False), torch.tensor(-1.0).to(device)
+    state = nn.ModuleList([together, best])
+    state.register_buffer("best_score", best_score)
+    optimiser, (loss, usual_weight) = Optimiser(state, schedule), LOSSES[chosen.method]
     weight = usual_weight if chosen.weight is None else chosen.weight
     checks = {round(share * len(order)) for share in CHECKPOINTS}
-    best_score, best = -1.0, None
-    for step, rows in enumerate(progress(order, chosen.method), 1):
-        images = augment(to_unit(pixels[rows.numpy()], device), any_orientation=any_orientation)
+    for taken in optimiser.steps_left(chosen.method, len(order) // chosen.epochs):
+        images, truth = own_batch(pixels, labels, order[taken], device, any_orientation)
+        step = taken + 1
         budget = Budget(chosen.norm, chosen.eps * min(1, step / (RAMP_SHARE * len(order))))
-        lesson = Lesson(images, labels[rows].to(device), budget, chosen.steps, weight)
-        optimiser.step(loss(members, lesson))
+        optimiser.step(loss(members, Lesson(images, truth, budget, chosen.steps, weight)))
         # The joint methods promise nothing against a direct attack, so it cannot rank them.
         if validation and step in checks and chosen.method not in JOINT_METHODS:
             if (score := _score(together.eval(), *validation, chosen)) >= best_score:
-                best_score, best = score, copy.deepcopy(together.state_dict())
+                best_score.fill_(score)
+                best.load_state_dict(together.state_dict())
             together.train()
-    if best:
-        together.load_state_dict(best)
+    if best_score >= 0:
+        together.load_state_dict(best.state_dict())
     together.eval().requires_grad_(False)

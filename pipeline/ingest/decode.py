@@ -17,6 +17,7 @@ from pipeline.store.errors import InputError
 SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp", ".gif"}
 FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "GIF")
 MAX_PIXELS = 80_000_000
+MAX_FILE_BYTES = 2**31
 TIFF_MAGICS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 PNG_BIT_DEPTH_BYTE = 24
 # EXIF orientation to (mirror first, then this many quarter turns anticlockwise).
@@ -43,14 +44,37 @@ class Decoded:
     """The EXIF rotation that has been applied."""
 
 
+@dataclass(frozen=True)
+class File:
+    """Read where it is decoded; or, if that is on another machine, as it is sent there."""
+
+    path: Path
+    sent: bytes | OSError | None = None
+
+    def read_bytes(self) -> bytes:
+        if isinstance(self.sent, OSError):
+            raise self.sent
+        if self.sent is not None:
+            return self.sent
+        if self.path.stat().st_size > MAX_FILE_BYTES:
+            raise OSError(f"it is over the limit of {MAX_FILE_BYTES:,} bytes")
+        return self.path.read_bytes()
+
+    def __reduce__(self) -> tuple[type, tuple[Path, bytes | OSError]]:
+        try:
+            return File, (self.path, self.read_bytes())
+        except OSError as error:
+            return File, (self.path, error)
+
+
 def is_image_name(path: Path) -> bool:
     return path.suffix.lower() in SUFFIXES or mstar.has_chip_name(path)
 
 
-def decode(path: Path, name: str) -> Decoded:
+def decode(file: Path | File, name: str) -> Decoded:
     """Decode by content, not by suffix. An error calls the file `name`."""
     try:
-        content = path.read_bytes()
+        content = (File(file) if isinstance(file, Path) else file).read_bytes()
         if not content:
             raise ValueError("the file is empty")
         if mstar.is_chip(content[:64]):

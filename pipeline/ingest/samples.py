@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from pipeline.ingest.decode import decode
+from pipeline.ingest.decode import File, decode
 from pipeline.ingest.fit import FitRule, fit
+from pipeline.ingest.layout import Entry
 from pipeline.ingest.survey import Surveyed
 from pipeline.store.errors import InputError
 from pipeline.store.shards import Sample, encode_png
-from pipeline.store.work import parallel_map
+from pipeline.store.work import file_map
 
 
 def group_names(images: list[Surveyed], pattern: re.Pattern[str] | None) -> list[str]:
@@ -38,9 +39,11 @@ def group_of(image_id: str, pattern: re.Pattern[str] | None) -> str:
 
 
 def fitted_samples(images: list[Surveyed], groups: list[str], rule: FitRule) -> Iterator[Sample]:
-    def convert(index: int) -> Sample:
-        entry = images[index].entry
-        encoded = encode_png(fit(decode(entry.path, entry.id), rule))
-        return Sample(entry.id, str(entry.label), entry.split, groups[index], encoded)
+    def convert(found: tuple[Entry, File, str]) -> Sample:
+        entry, file, group = found
+        encoded = encode_png(fit(decode(file, entry.id), rule))
+        return Sample(entry.id, str(entry.label), entry.split, group, encoded)
 
-    return parallel_map(convert, range(len(images)), "store")
+    entries = [image.entry for image in images]
+    files = zip(entries, (File(entry.path) for entry in entries), groups, strict=True)
+    return file_map(convert, files, "store", len(images))

@@ -9,11 +9,11 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from pipeline.ingest.decode import decode
+from pipeline.ingest.decode import File, decode
 from pipeline.ingest.fit import FitRule, value_range
 from pipeline.ingest.layout import Entry, find_entries
 from pipeline.store.errors import InputError
-from pipeline.store.work import parallel_map
+from pipeline.store.work import file_map
 
 Fit = Literal["auto", "resize", "crop"]
 SIZE_LEAK = "image size alone predicts the class"
@@ -49,7 +49,8 @@ class Survey:
 
 def survey(root: Path) -> Survey:
     """Decode every image once, keeping only facts about it."""
-    results = list(parallel_map(_look_at, find_entries(root), "read"))
+    files = [(entry, File(entry.path)) for entry in find_entries(root)]
+    results = list(file_map(_look_at, files, "read", len(files)))
     readable = [result for result in results if isinstance(result, Surveyed)]
     return Survey(
         images=[image for image in readable if image.entry.label is not None],
@@ -58,9 +59,10 @@ def survey(root: Path) -> Survey:
     )
 
 
-def _look_at(entry: Entry) -> Surveyed | str:
+def _look_at(found: tuple[Entry, File]) -> Surveyed | str:
+    entry, file = found
     try:
-        image = decode(entry.path, entry.id)
+        image = decode(file, entry.id)
     except InputError as error:
         return str(error)
     pixels = np.ascontiguousarray(image.pixels)

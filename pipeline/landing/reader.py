@@ -1,6 +1,6 @@
 """The network that reads a runway's designator, and the paint that it learns from."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -22,7 +22,6 @@ from pipeline.render.landing.markings import designator_mark
 from pipeline.render.landing.pavement import glyph
 from pipeline.store.frames import Frame, decode_picture
 from pipeline.store.shards import Pixels
-from pipeline.store.work import progress
 
 Rng = np.random.Generator
 
@@ -126,11 +125,13 @@ def train_reader(
 ) -> None:
     """Frames show few designators, so most examples are painted afresh."""
     optimiser = Optimiser(reader.to(device), schedule)
-    for _ in progress(range(schedule.steps), "reader", schedule.steps):
-        batch = [
-            crops[rng.integers(len(crops))] if crops and rng.random() < CROP_SHARE else painted(rng)
-            for _ in range(schedule.batch_size)
-        ]
+
+    def examples() -> Iterator[Crop]:
+        while True:
+            is_cropped = crops and rng.random() < CROP_SHARE
+            yield crops[rng.integers(len(crops))] if is_cropped else painted(rng)
+
+    for batch in optimiser.batches("reader", rng, examples):
         pictures = [
             designator_window(
                 pixels,

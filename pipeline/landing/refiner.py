@@ -1,7 +1,6 @@
 """The network that places corners in a patch, and its training."""
 
 from collections.abc import Iterator
-from itertools import islice
 
 import numpy as np
 import torch
@@ -20,7 +19,6 @@ from pipeline.recognition.optimiser import Optimiser, Schedule, shuffled_forever
 from pipeline.recognition.precision import mixed_precision
 from pipeline.store.frames import LABELS
 from pipeline.store.shards import Pixels
-from pipeline.store.work import progress
 
 WIDTH, STRIDE_PX = 48, 4
 RUNWAY_DRAWS, NUMBER_DRAWS, MARKINGS_PER_FRAME = 2, 2, 6
@@ -112,11 +110,9 @@ def examples(bank: Bank, rng: np.random.Generator) -> Iterator[tuple[Pixels, int
 def train_refiner(
     refiner: Refiner, bank: Bank, schedule: Schedule, device: torch.device, rng: np.random.Generator
 ) -> None:
-    stream, optimiser = examples(bank, rng), Optimiser(refiner.to(device), schedule)
-    for _ in progress(range(schedule.steps), "refiner", schedule.steps):
-        pictures, labels, points = map(
-            np.stack, zip(*islice(stream, schedule.batch_size), strict=True)
-        )
+    optimiser = Optimiser(refiner.to(device), schedule)
+    for batch in optimiser.batches("refiner", rng, lambda: examples(bank, rng)):
+        pictures, labels, points = map(np.stack, zip(*batch, strict=True))
         with mixed_precision(device):
             own = refiner(as_tensor(pictures, device))[range(len(labels)), labels.tolist()]
         wanted = own.new_tensor(points)

@@ -5,7 +5,6 @@ both axes, so that a rotation stays a rotation.
 """
 
 from collections.abc import Iterator
-from itertools import islice
 from typing import Annotated
 
 import numpy as np
@@ -24,7 +23,6 @@ from pipeline.recognition.optimiser import Optimiser, Schedule, shuffled_forever
 from pipeline.recognition.precision import mixed_precision
 from pipeline.store.params import NonNegative
 from pipeline.store.shards import Pixels
-from pipeline.store.work import progress
 
 LAYERS = ((24, 2), (32, 2), (48, 2), (48, 1), (64, 2), (64, 1))
 MAX_LOG_SCALE = MAX_SHIFT = 0.2
@@ -158,10 +156,9 @@ def train_rustan(
     device: torch.device,
     rng: np.random.Generator,
 ) -> None:
-    stream = distortions(bank, sampler, rng)
     optimiser = Optimiser(localiser.to(device), sampler)
-    for _ in progress(range(sampler.steps), "rustan", sampler.steps):
-        pictures, thetas = zip(*islice(stream, sampler.batch_size), strict=True)
+    for batch in optimiser.batches("rustan", rng, lambda: distortions(bank, sampler, rng)):
+        pictures, thetas = zip(*batch, strict=True)
         distorted, theta_true = (
             as_tensor(np.stack(pictures), device),
             torch.stack(thetas).to(device),

@@ -17,7 +17,6 @@ from pipeline.onboard.detections import RUNWAY
 from pipeline.recognition.optimiser import Optimiser, Schedule, shuffled_forever
 from pipeline.recognition.precision import mixed_precision
 from pipeline.store.shards import Pixels
-from pipeline.store.work import progress
 
 PATCH_PX = 256
 MAX_ADDED_ROLL_DEG = 15
@@ -59,17 +58,11 @@ def train_stn(
     Each window stays centred on its runway, so that a wrong angle leaves it a gradient to follow.
     """
     usable = [row for row in rows_of_known_roll(bank) if RUNWAY in bank.labels[row].labels]
-    order = shuffled_forever(len(usable), rng)
     detector.requires_grad_(False).eval().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     optimiser = Optimiser(localiser.to(device), schedule)
-    for step in progress(range(schedule.steps), "stn", schedule.steps):
-        smalls, patches, scales, targets = zip(
-            *(
-                _example(bank, usable[next(order)], step % 2 == 1, rng)
-                for _ in range(schedule.batch_size)
-            ),
-            strict=True,
-        )
+    for rows in optimiser.batches("stn", rng, lambda: shuffled_forever(len(usable), rng)):
+        examples = (_example(bank, usable[row], optimiser.taken % 2 == 1, rng) for row in rows)
+        smalls, patches, scales, targets = zip(*examples, strict=True)
         with mixed_precision(device):
             level_from_image: Tensor = localiser(as_tensor(np.stack(smalls), device))
         patch_from_window = torch.eye(3, device=device).repeat(len(patches), 1, 1)

@@ -1,6 +1,6 @@
 """The synthetic-data paper's five ways to train on real and synthetic frames."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import Annotated, Literal
 
@@ -20,7 +20,6 @@ from pipeline.landing.samples import IS_RUNWAY, Rng, Scene, Window
 from pipeline.onboard.windows import WINDOW_PX
 from pipeline.recognition.optimiser import Optimiser, Schedule, shuffled_forever
 from pipeline.store.params import Count, NonNegative
-from pipeline.store.work import progress
 
 Strategy = Literal["real", "synth", "mix", "sampler", "care"]
 Side = Annotated[Count, Field(ge=64, le=2048, multiple_of=32)]
@@ -129,13 +128,14 @@ def shapes(size: tuple[int, int], rng: Rng) -> Window:
 
 def train_rcnn(
     model: Rcnn,
-    stream: Iterator[Sequence[Window]],
+    batches_of: Callable[[int], Iterator[Sequence[Window]]],
     schedule: Schedule,
     device: torch.device,
+    rng: Rng,
     care_weight: float = 0,
 ) -> None:
     optimiser = Optimiser(model.to(device), schedule)
-    for batch in progress(islice(stream, schedule.steps), "rcnn", schedule.steps):
+    for batch in optimiser.draws("rcnn", rng, lambda: batches_of(optimiser.batch_size)):
         images = as_tensor(np.stack([window.pixels for window in batch]), device)
         boxes = [images.new_tensor(window.boxes) for window in batch]
         loss, features = model(images, boxes)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, islice
 
 import numpy as np
 import torch
@@ -21,7 +22,6 @@ from pipeline.onboard.looks import MIN_MATCH_IOU
 from pipeline.recognition.optimiser import Optimiser, Schedule, shuffled_forever
 from pipeline.recognition.precision import mixed_precision
 from pipeline.store.frames import LABELS
-from pipeline.store.work import progress
 
 MINED_SHARE = 1 / 8
 
@@ -85,25 +85,26 @@ def train_detector(
     adversary: Adversary | None = None,
 ) -> None:
     """In place. Each bank fills its share of every batch; frames are turned by up to `roll_deg`."""
-    mined: list[Window] = []
-    mined_count = round(MINED_SHARE * schedule.batch_size)
-    streams = [
-        (
-            window_stream(bank, roll_deg, rng),
-            max(1, round(share * (schedule.batch_size - mined_count))),
-        )
-        for bank, share in banks
-    ]
     optimiser = Optimiser(detector.to(device), schedule)
-    for step in progress(range(schedule.steps), "detector", schedule.steps):
-        batch = [next(stream) for stream, count in streams for _ in range(count)] + mined
+    mined: list[Window] = []
+    mined_count = round(MINED_SHARE * optimiser.batch_size)
+    counts = [max(1, round(share * (optimiser.batch_size - mined_count))) for _, share in banks]
+
+    def batches() -> Iterator[list[Window]]:
+        mined.clear()
+        streams = [window_stream(bank, roll_deg, rng) for bank, _ in banks]
+        while True:
+            yield [*chain.from_iterable(map(islice, streams, counts)), *mined]
+
+    for batch in optimiser.draws("detector", rng, batches):
         images = as_tensor(np.stack([window.pixels for window in batch]), device)
         if adversary:
-            images = adversary.attacked(detector, batch, images, (step + 1) / schedule.steps)
+            done = (optimiser.taken + 1) / schedule.steps
+            images = adversary.attacked(detector, batch, images, done)
         with mixed_precision(device):
             cells = detector.cells(images)
         optimiser.step(detection_loss(cells, as_targets(batch, device)))
-        mined = worst_mistakes(batch, cells, mined_count)
+        mined[:] = worst_mistakes(batch, cells, mined_count)
     detector.eval()
 
     seen, known = [frame for bank, _ in banks for frame in bank.labels], detector.blueprint

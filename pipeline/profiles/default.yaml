@@ -7,6 +7,11 @@ profile: default
 # auto (CUDA when present), cpu or cuda.
 device: auto
 
+# More machines; see docs/scale.md. Any network's `processes` makes its training data-parallel.
+#   address           of a Ray cluster, as HOST:PORT, to render, ingest, synthesize and attack on
+#   machines          how many share those processes, and the HOST:PORT of their `rendezvous`
+cluster: {address: null, machines: 1, rendezvous: null}
+
 # Each seed repeats the study with its own split, training and attacks; the report averages them.
 seeds: [0]
 

@@ -104,9 +104,9 @@ judges: {steps: 1500, lr: 4e-3, batch_size: 24, features: inception_v3.tv_in1k}
 realism: {frames: 195}
 defend:
   pgd_at: {method: pgd_at, members: [resnet18], steps: 3, epochs: 20}
-  pgd_at_vit: {method: pgd_at, members: [vit_tiny], steps: 3, epochs: 12, lr: 3e-4}
+  pgd_at_vit: {method: pgd_at, members: [vit_tiny], steps: 3, epochs: 8, lr: 3e-4}
   trades: {method: trades, members: [resnet18], steps: 3, epochs: 10}
-  trades_vit: {method: trades, members: [vit_tiny], steps: 3, epochs: 8, lr: 3e-4}
+  trades_vit: {method: trades, members: [vit_tiny], steps: 3, epochs: 6, lr: 3e-4}
   gal: {method: gal, members: [resnet18, resnet18], epochs: 2, lr: 5e-4}
   gal_vit: {method: gal, members: [vit_tiny, vit_tiny], epochs: 2, lr: 1e-4}
   dverge: {method: dverge, members: [resnet18, vit_tiny], eps: 0.07, steps: 10, epochs: 3, lr: 3e-4}

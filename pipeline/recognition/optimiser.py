@@ -1,27 +1,33 @@
 """An update rule for short training: Muon for convolutions, AdamW for the rest."""
 
-from collections.abc import Iterator
-from typing import Annotated, Literal
+from collections.abc import Callable, Iterator
+from typing import Annotated, Literal, TypeVar
 
 import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from pipeline.recognition.precision import keep_freed_memory
+from pipeline.recognition import parallel
+from pipeline.recognition.epochs import steps_left
+from pipeline.recognition.precision import prepare_to_train
 from pipeline.store.errors import InputError
-from pipeline.store.params import Count, Positive, Settings, Whole
+from pipeline.store.params import Positive, Whole
+from pipeline.store.work import in_lots
+
+Example = TypeVar("Example")
 
 WARM_UP_SHARE, DECAY_SHARE = 0.03, 0.7
 MIN_MUON_SIDE = 16
 MAX_GRADIENT_NORM = 10.0
 WEIGHT_DECAY = 0.03
+# Streams of examples have no end, so this many steps count as an epoch.
+STEPS_PER_EPOCH = 100
 
 
-class Schedule(Settings):
+class Schedule(parallel.Batches):
     steps: Whole
     lr: Positive = 2e-3
-    batch_size: Annotated[Count, Field(ge=2)] = 32
     optimizer: Literal["muon", "adamw", "sgd"] = "muon"
     seed: Annotated[Whole, Field(lt=2**31)] = 0
 
@@ -47,10 +53,10 @@ class Optimiser:
     """The rate rises, holds, and falls in a straight line to nothing at `steps`."""
 
     def __init__(self, network: nn.Module, schedule: Schedule):
-        keep_freed_memory()
-        network.to(memory_format=torch.channels_last).train()
+        prepare_to_train(network)
         lr = self.lr = schedule.lr
-        self.steps, self.taken = schedule.steps, 0
+        self.network, self.steps, self.taken = network, schedule.steps, 0
+        self.batch_size = parallel.share_of(schedule.batch_size)
         self.parameters = [p for p in network.parameters() if p.requires_grad]
         self.matrices: dict[Tensor, Tensor] = {}
         self.rules: list[torch.optim.Optimizer]
@@ -72,10 +78,33 @@ class Optimiser:
                 )
             )
 
+    def steps_left(
+        self, label: str, per_epoch: int, rng: np.random.Generator | None = None
+    ) -> Iterator[int]:
+        for step in steps_left(label, self.steps, per_epoch, self.network, self.rules, rng):
+            self.taken = step
+            yield step
+
+    def draws(
+        self, label: str, rng: np.random.Generator, stream: Callable[[], Iterator[Example]]
+    ) -> Iterator[Example]:
+        """One for each step left. Every epoch opens `stream` afresh, so that a run can resume."""
+        for step in self.steps_left(label, STEPS_PER_EPOCH, rng):
+            if step % STEPS_PER_EPOCH == 0:
+                opened = stream()
+            yield next(opened)
+
+    def batches(
+        self, label: str, rng: np.random.Generator, stream: Callable[[], Iterator[Example]]
+    ) -> Iterator[list[Example]]:
+        """`draws`, of this process's share of a batch."""
+        return self.draws(label, rng, lambda: in_lots(stream(), self.batch_size))
+
     def step(self, loss: Tensor) -> None:
         if not loss.isfinite():
             raise InputError(f"training diverged; lower `lr` from {self.lr:g}")
         loss.backward()
+        parallel.average_gradients(self.parameters)
         nn.utils.clip_grad_norm_(self.parameters, MAX_GRADIENT_NORM, foreach=True)
         for kernel, matrix in self.matrices.items():
             matrix.grad = None if kernel.grad is None else _as_matrix(kernel.grad)

@@ -2,13 +2,20 @@
 
 import ctypes
 import platform
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from typing import TypeVar
 
 import torch
+from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from pipeline.store.cluster import Needs
 from pipeline.store.errors import InputError
+from pipeline.store.work import shard_map
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
 
@@ -21,10 +28,49 @@ def keep_freed_memory() -> None:
         libc.mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
 
 
+class _WideConv(nn.Conv2d):
+    def forward(self, input: Tensor) -> Tensor:
+        if not (self.weight.requires_grad and torch.is_grad_enabled() and input.is_cpu):
+            return super().forward(input)
+        with torch.autocast("cpu", enabled=False):
+            return super().forward(input.float()).to(input.dtype)
+
+
+def prepare_to_train(network: nn.Module) -> None:
+    """On a CPU, only the plain 3 x 3 depthwise convolution has a fast bfloat16 backward pass.
+
+    The others take 3 to 20 times as long as in float32, so they learn in that.
+    """
+    keep_freed_memory()
+    network.to(memory_format=torch.channels_last).train()
+    for layer in network.modules():
+        if type(layer) is not nn.Conv2d or not layer.groups == layer.in_channels > 1:
+            continue
+        if (layer.stride, layer.kernel_size) != ((1, 1), (3, 3)):
+            layer.__class__ = _WideConv
+
+
 def choose_device(name: str) -> torch.device:
     if name == "cuda" and not torch.cuda.is_available():
         raise InputError("device: is cuda, but torch finds no CUDA device; use auto or cpu")
+    # By default CUDA's float32 convolutions keep only 10 bits, which blurs narrow verdicts.
+    torch.backends.cudnn.allow_tf32 = False
+    torch.backends.cuda.enable_cudnn_sdp(False)  # It plans afresh for every size of batch.
     return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+def device_map(
+    function: Callable[[Item], Result], items: Iterable[Item], device: torch.device
+) -> Iterator[Result]:
+    """`shard_map` for work in torch. Workers take our thread count, which orders its sums."""
+    threads = torch.get_num_threads()
+
+    def as_here(item: Item) -> Result:
+        torch.set_num_threads(threads)
+        choose_device(device.type)
+        return function(item)
+
+    return shard_map(as_here, items, map, Needs(cores=threads, gpus=int(device.type == "cuda")))
 
 
 def has_bfloat16(device: torch.device) -> bool:

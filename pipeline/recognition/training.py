@@ -1,30 +1,29 @@
 """Fine-tuning a classifier."""
 
 import math
-from typing import Annotated, Any
+from typing import Any
 
 import torch
-from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from pipeline.recognition.classifier import device_of, to_unit
-from pipeline.recognition.precision import mixed_precision
+from pipeline.recognition.epochs import steps_left
+from pipeline.recognition.parallel import Batches, average_gradients, own_rows
+from pipeline.recognition.precision import mixed_precision, prepare_to_train
 from pipeline.store.errors import InputError
-from pipeline.store.params import Count, NonNegative, Positive, Settings
+from pipeline.store.params import Count, NonNegative, Positive
 from pipeline.store.shards import Pixels
-from pipeline.store.work import progress
 
 WARM_UP_SHARE = 0.1
 MAX_SHIFT_SHARE = 1 / 16
 MAX_GAIN_CHANGE = 0.2
 
 
-class Recipe(Settings):
+class Recipe(Batches):
     epochs: Count = 10
     lr: Positive = 3e-4
     """AdamW's peak rate, reached after a tenth of the steps and then lowered along a cosine."""
-    batch_size: Annotated[Count, Field(ge=2)] = 32
     weight_decay: NonNegative = 0.05
 
 
@@ -55,12 +54,20 @@ def shuffled_batches(count: int, batch_size: int, epochs: int) -> list[Tensor]:
     return [rows for _ in range(epochs) for rows in torch.randperm(count).tensor_split(per_epoch)]
 
 
+def own_batch(
+    pixels: Pixels, labels: Tensor, rows: Tensor, device: torch.device, any_orientation: bool
+) -> tuple[Tensor, Tensor]:
+    """Every process varies the whole batch, so that together they see what one alone would."""
+    images = augment(to_unit(pixels[rows.numpy()], device), any_orientation=any_orientation)
+    return own_rows(images), own_rows(labels[rows]).to(device)
+
+
 def train(
     model: nn.Module, pixels: Pixels, labels: Tensor, recipe: Recipe, *, any_orientation: bool
 ) -> None:
     """Train in place, drawing on torch's global seed. The last epoch's weights are kept."""
     device = device_of(model)
-    model.to(memory_format=torch.channels_last).train()
+    prepare_to_train(model)
     order = shuffled_batches(len(pixels), recipe.batch_size, recipe.epochs)
     steps = len(order)
     groups: list[dict[str, Any]] = [
@@ -73,21 +80,22 @@ def train(
         weight_decay=recipe.weight_decay,
         fused=True,
     )
-    schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: _rate_share(step, steps))
-    for rows in progress(order, "train"):
-        images = augment(to_unit(pixels[rows.numpy()], device), any_orientation=any_orientation)
+    for step in steps_left("train", steps, steps // recipe.epochs, model, [optimizer]):
+        images, truth = own_batch(pixels, labels, order[step], device, any_orientation)
         with mixed_precision(device):
             logits = model(images)
         # No label smoothing: it flattens the loss around each image, so that weak attacks fail
         # and the model looks more robust than it is.
-        loss = F.cross_entropy(logits.float(), labels[rows].to(device))
+        loss = F.cross_entropy(logits.float(), truth)
         if not loss.isfinite():
             raise InputError(f"training diverged; lower `lr` from {recipe.lr:g}")
         optimizer.zero_grad()
         loss.backward()
+        average_gradients(model.parameters())
         nn.utils.clip_grad_norm_(model.parameters(), 1.0, foreach=True)
+        for group in optimizer.param_groups:
+            group["lr"] = recipe.lr * _rate_share(step, steps)
         optimizer.step()
-        schedule.step()
     model.eval()
 
 

@@ -4,9 +4,9 @@ from typing import Any
 
 from pipeline.stages.distil import distil
 from pipeline.stages.landing import run_after, weights_path
+from pipeline.stages.trainers import training_of
 from pipeline.stages.weather_lane import PAIRS
 from pipeline.stages.workspace import output, section, settings
-from pipeline.store.errors import about
 from pipeline.store.params import checked
 from pipeline.weather.distillation import Distilling
 
@@ -18,7 +18,7 @@ def changed(name: str) -> Distilling:
 
 def main(name: str) -> None:
     chosen = changed(name)
-    with about(f"ablation.{name}"):
+    with training_of(f"ablation.{name}", chosen):
         distil(chosen, weights_path("ablation", name))
 
 

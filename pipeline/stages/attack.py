@@ -12,6 +12,7 @@ from pipeline.attacks.budget import Budget, length
 from pipeline.attacks.methods import resolve
 from pipeline.metrics.estimates import median, under_attack
 from pipeline.recognition.classifier import batches, device_of, logits_of, to_pixels, to_unit
+from pipeline.recognition.precision import device_map
 from pipeline.stages.study import Images, Study
 from pipeline.stages.workspace import run, section
 from pipeline.store.errors import InputError, about
@@ -60,13 +61,15 @@ def attacked_batches(
     model: nn.Module, images: Images, method: str, label: str, *, seed: int, **settings: Any
 ) -> Iterator[tuple[slice, Pixels]]:
     """Adversarial copies as stored pixels, a few at a time, each lot with a seed of its own."""
-    for part in progress(list(batches(len(images.ids), IMAGES_PER_CALL)), label):
-        clean = to_unit(images.pixels[part], device_of(model))
-        lot_seed = hash((seed, part.start)) % 2**32
-        yield (
-            part,
-            to_pixels(attack(model, clean, images.labels[part], method, seed=lot_seed, **settings)),
-        )
+    device, parts = device_of(model), list(batches(len(images.ids), IMAGES_PER_CALL))
+
+    def attacked(lot: tuple[int, Images]) -> Pixels:
+        lot_seed, clean = lot
+        start = to_unit(clean.pixels, device)
+        return to_pixels(attack(model, start, clean.labels, method, seed=lot_seed, **settings))
+
+    lots = ((hash((seed, part.start)) % 2**32, images.part(part)) for part in parts)
+    return zip(parts, progress(device_map(attacked, lots, device), label, len(parts)), strict=True)
 
 
 def _outcomes(study: Study, model: nn.Module, clean: Images, pixels: Pixels) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""Checks all of params.yaml before any work, and records the libraries that results depend on."""
+"""Checks all of params.yaml before any work, and records the code that results depend on."""
 
 from collections.abc import Iterator
 from importlib.metadata import version
@@ -50,10 +50,12 @@ from pipeline.stages import (
     transfer,
     warm,
 )
+from pipeline.stages.fingerprints import write_fingerprints
 from pipeline.stages.weather_lane import Foundation, Realism, Synthesis
 from pipeline.stages.workspace import (
     FRAME_SECTIONS,
     TOP_LEVEL,
+    cluster,
     output,
     params,
     run,
@@ -61,7 +63,7 @@ from pipeline.stages.workspace import (
     settings,
 )
 from pipeline.store.errors import InputError, about, warn
-from pipeline.store.files import atomic_folder, write_json
+from pipeline.store.files import atomic_folder
 from pipeline.store.params import nearest, refuse_unknown
 from pipeline.store.plugins import plugin_file, plugins_digest
 from pipeline.store.results import ENSEMBLE
@@ -157,6 +159,7 @@ def check_params() -> None:
     choose_device(section("device"))
     if any(type(seed) is not int for seed in params()["seeds"]):
         raise InputError("seeds: write each as a plain whole number, since it names a folder")
+    cluster()
     _check_sources()
     settings(split.Split, "split")
     _check_models()
@@ -296,7 +299,7 @@ def _check_sources() -> None:
         for name, entry in named.items():
             for setting, value in entry:
                 if isinstance(value, Path) and setting != "ground" and value not in made:
-                    _check_path(f"{key}.{name}.{setting}", value)
+                    _check_path(f"{key}.{name}.{setting}", value, _read_into(key, name))
     for name, entry in entries["render"].items():
         if entry.scenario not in entries["scenario"]:
             hint = nearest(entry.scenario, entries["scenario"])
@@ -316,10 +319,21 @@ def _check_sources() -> None:
         )
 
 
-def _check_path(where: str, path: Path) -> None:
+def _read_into(key: str, name: str) -> Path:
+    if key == "scenario":
+        return output("data", key, name, suffix=".parquet")
+    if key in FRAME_SECTIONS:
+        return output("data", "frames", name)
+    return output("reports" if key.startswith("own_") else "data", key, name)
+
+
+def _check_path(where: str, path: Path, read_into: Path) -> None:
+    """A teammate who has pulled what was made from a private source can work without it."""
     if path.parent in (output("data", stage) for stage in ("generate", "download", "airports")):
         raise InputError(f"{where}: {path} is made by no entry of `{path.parent.name}`")
-    if not path.exists():
+    if not path.exists() and read_into.exists():
+        warn(f"{where}: {path} is not here; `dvc repro --allow-missing` uses {read_into} as it is")
+    elif not path.exists():
         advice = "; DVC does not expand ~" if str(path).startswith("~") else ""
         raise InputError(f"{where}: {path} does not exist{advice}")
 
@@ -338,7 +352,7 @@ def main() -> None:
     _write_plugin_digests()
     # Without build tags such as +cpu, so that teammates on other hardware share a cache.
     versions = {library: version(library).split("+")[0] for library in LIBRARIES}
-    write_json(Path("data/check.json"), versions)
+    write_fingerprints(output("data", "code"), versions)
     for folder in map(Path, GATHERED_FOLDERS):
         folder.mkdir(parents=True, exist_ok=True)
         (folder / ".keep").write_bytes(b"\n")  # DVC warns of an empty file.

@@ -2,8 +2,8 @@
 
 from pipeline.stages.landing import has_frames, leave_idle, weights_path
 from pipeline.stages.mix import Mixing, mix_in
+from pipeline.stages.trainers import training_of
 from pipeline.stages.workspace import output, run, settings
-from pipeline.store.errors import about
 
 
 def main(name: str) -> None:
@@ -11,7 +11,7 @@ def main(name: str) -> None:
     if not has_frames("added"):
         leave_idle(output("models", "curve", name))
         return
-    with about(f"curve.{name}"):
+    with training_of(f"curve.{name}", mixing):
         mix_in(mixing, weights_path("curve", name))
 
 

@@ -10,8 +10,8 @@ from pydantic import Field, model_validator
 from pipeline.defenses.robust_training import JOINT_METHODS, Hardening, harden
 from pipeline.recognition.classifier import save_classifier
 from pipeline.stages.study import Study
+from pipeline.stages.trainers import training_of
 from pipeline.stages.workspace import Name, output, run, settings
-from pipeline.store.errors import about
 from pipeline.store.files import atomic_folder
 
 CHECK_IMAGES = 256
@@ -32,14 +32,14 @@ class Defend(Hardening):
 def main(dataset: str, seed: str, name: str) -> None:
     study, chosen = Study(dataset, int(seed)), settings(Defend, "defend", name)
     torch.manual_seed(zlib.crc32(f"{seed} {name}".encode()))
-    members = [copy.deepcopy(study.models([member])[member]) for member in chosen.members]
-    for number, member in enumerate(members):
-        for weight in (
-            member.parameters() if chosen.members.count(chosen.members[number]) > 1 else ()
-        ):
-            weight.mul_(1 + JITTER * torch.randn_like(weight))
-    training, validation = study.images("train"), study.images("validation", CHECK_IMAGES)
-    with about(f"defend.{name}"):
+    with training_of(f"defend.{name}", chosen):
+        members = [copy.deepcopy(study.models([member])[member]) for member in chosen.members]
+        for number, member in enumerate(members):
+            for weight in (
+                member.parameters() if chosen.members.count(chosen.members[number]) > 1 else ()
+            ):
+                weight.mul_(1 + JITTER * torch.randn_like(weight))
+        training, validation = study.images("train"), study.images("validation", CHECK_IMAGES)
         harden(
             members,
             (training.pixels, training.labels),

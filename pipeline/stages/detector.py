@@ -6,13 +6,13 @@ from pipeline.landing.training import train_detector
 from pipeline.recognition.optimiser import Schedule, seeded
 from pipeline.recognition.precision import choose_device
 from pipeline.stages.landing import pooled, run_on_frames, weights_path
+from pipeline.stages.trainers import training_of
 from pipeline.stages.workspace import output, section, settings
-from pipeline.store.errors import about
 
 
 def main() -> None:
     schedule, detector = settings(Schedule, "detector"), load_detector(weights_path("backbone"))
-    with about("detector"):
+    with training_of("detector", schedule):
         train_detector(
             detector,
             [(Bank(pooled()), 1)],

@@ -3,6 +3,7 @@
 from pipeline.recognition.optimiser import Schedule, seeded
 from pipeline.recognition.precision import choose_device
 from pipeline.stages.landing import run_after, weights_path
+from pipeline.stages.trainers import training_of
 from pipeline.stages.weather_lane import PAIRS, Foundation, natural_pairs, read_embedded
 from pipeline.stages.workspace import output, section, settings
 from pipeline.store.errors import about
@@ -20,8 +21,8 @@ def main() -> None:
             if checkpoint
             else from_scratch(captions.words.shape[-1])
         )
-    climate.to(choose_device(section("device")))
-    with about("diffusion"):
+    with training_of("diffusion", schedule):
+        climate.to(choose_device(section("device")))
         train_climate(climate, Pairs(natural_pairs("train")), captions, schedule, rng)
     save_climate(weights_path("diffusion"), climate)
 

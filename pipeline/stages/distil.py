@@ -11,9 +11,9 @@ from pipeline.landing.rustan import Localiser
 from pipeline.recognition.optimiser import seeded
 from pipeline.recognition.precision import choose_device
 from pipeline.stages.landing import frames_if_any, run_after, weights_path
+from pipeline.stages.trainers import training_of
 from pipeline.stages.weather_lane import CLUES_FILE, PAIRS
 from pipeline.stages.workspace import output, section, settings
-from pipeline.store.errors import about
 from pipeline.store.frames import read_frames
 from pipeline.store.weights import read_weights, write_weights
 from pipeline.weather.distillation import Distilling, Source, train_generator
@@ -51,7 +51,7 @@ def distil(chosen: Distilling, target: Path) -> None:
 
 def main() -> None:
     chosen = settings(Distilling, "distil")
-    with about("distil"):
+    with training_of("distil", chosen):
         distil(chosen, weights_path("distil"))
 
 

@@ -12,7 +12,7 @@ from pipeline.stages.workspace import output, run, section, settings
 from pipeline.store.files import atomic
 from pipeline.store.params import Count, Settings, Whole
 from pipeline.store.shards import encode_png
-from pipeline.store.work import parallel_map
+from pipeline.store.work import file_map
 
 KINDS = {"optical": (aerial.CLASSES, aerial.draw), "sar": (sar.CLASSES, sar.draw)}
 
@@ -37,7 +37,9 @@ def main(name: str) -> None:
         return encode_png(draw(cell[0], size_px, rng))
 
     with atomic(archive_path(name)) as draft, zipfile.ZipFile(draft, "w") as archive:
-        for (label, number), png in zip(cells, parallel_map(picture, cells, "draw"), strict=True):
+        for (label, number), png in zip(
+            cells, file_map(picture, cells, "draw", len(cells)), strict=True
+        ):
             archive.writestr(zipfile.ZipInfo(f"{label}/{number:05d}.png"), png)  # Undated.
 
 

@@ -12,8 +12,8 @@ from pipeline.landing.training import Adversary, train_detector
 from pipeline.recognition.optimiser import Schedule, seeded
 from pipeline.recognition.precision import choose_device
 from pipeline.stages.landing import pooled, run_on_frames, weights_path
+from pipeline.stages.trainers import training_of
 from pipeline.stages.workspace import output, section, settings
-from pipeline.store.errors import about
 from pipeline.store.params import Count, Positive
 
 REAL_SHARE = 0.3
@@ -35,7 +35,7 @@ def main() -> None:
     banks = [(first, 1 - REAL_SHARE), (added, REAL_SHARE)] if len(added) else [(first, 1.0)]
     adversary = Adversary(Budget("linf", chosen.eps), chosen.attack_steps)
     device = choose_device(section("device"))
-    with about("hardened"):
+    with training_of("hardened", chosen):
         train_detector(detector, banks, chosen, device, seeded(chosen), adversary=adversary)
     save_detector(weights_path("hardened"), detector)
 

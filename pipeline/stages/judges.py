@@ -4,9 +4,9 @@ from pipeline.recognition.optimiser import Schedule, seeded
 from pipeline.recognition.precision import choose_device
 from pipeline.recognition.zoo import download_weights, look_up
 from pipeline.stages.landing import run_after
+from pipeline.stages.trainers import training_of
 from pipeline.stages.weather_lane import PAIRS, natural_pairs
 from pipeline.stages.workspace import output, section, settings
-from pipeline.store.errors import about
 from pipeline.store.files import atomic_folder
 from pipeline.store.weights import write_weights
 from pipeline.weather.lessons import Pairs
@@ -22,7 +22,7 @@ class Judges(Schedule):
 
 def main() -> None:
     chosen = settings(Judges, "judges")
-    with about("judges"), atomic_folder(FOLDER) as folder:
+    with training_of("judges", chosen), atomic_folder(FOLDER) as folder:
         tensors = download_weights(look_up(chosen.features)) if chosen.pretrained else {}
         write_weights(folder / "features.safetensors", tensors, {"architecture": chosen.features})
         rng, namer = seeded(chosen), Namer()

@@ -12,8 +12,8 @@ from pipeline.landing.training import train_detector
 from pipeline.recognition.optimiser import Schedule, seeded
 from pipeline.recognition.precision import choose_device
 from pipeline.stages.landing import has_frames, pooled, run_on_frames, weights_path
+from pipeline.stages.trainers import training_of
 from pipeline.stages.workspace import output, section, settings
-from pipeline.store.errors import about
 from pipeline.store.frames import read_index, spread_over_groups
 from pipeline.store.params import Count, Positive
 
@@ -37,7 +37,7 @@ def mix_in(mixing: Mixing, target: Path) -> None:
 
 def main() -> None:
     mixing = settings(Mixing, "mix")
-    with about("mix"):
+    with training_of("mix", mixing):
         mix_in(mixing, weights_path("mix"))
 
 

@@ -5,8 +5,8 @@ from pipeline.landing.refiner import Refiner, rows_with_corners, train_refiner
 from pipeline.recognition.optimiser import Schedule, seeded
 from pipeline.recognition.precision import choose_device
 from pipeline.stages.landing import leave_idle, pooled, run_on_frames, weights_path
+from pipeline.stages.trainers import training_of
 from pipeline.stages.workspace import output, section, settings
-from pipeline.store.errors import about
 from pipeline.store.weights import write_weights
 
 
@@ -17,7 +17,7 @@ def main() -> None:
     if not rows_with_corners(bank):
         leave_idle(output("models", "refiner"))
         return
-    with about("refiner"):
+    with training_of("refiner", schedule):
         train_refiner(refiner, bank, schedule, choose_device(section("device")), rng)
     write_weights(weights_path("refiner"), refiner.state_dict(), {})
 

@@ -10,8 +10,8 @@ from pipeline.landing.training import train_detector
 from pipeline.recognition.optimiser import Schedule, seeded
 from pipeline.recognition.precision import choose_device
 from pipeline.stages.landing import pooled, run_on_frames, weights_path
+from pipeline.stages.trainers import training_of
 from pipeline.stages.workspace import output, section, settings
-from pipeline.store.errors import about
 from pipeline.store.params import Positive
 
 
@@ -22,7 +22,7 @@ class Rotated(Schedule):
 def main() -> None:
     schedule, detector = settings(Rotated, "rotated"), load_detector(weights_path("detector"))
     device = choose_device(section("device"))
-    with about("rotated"):
+    with training_of("rotated", schedule):
         train_detector(
             detector, [(Bank(pooled()), 1)], schedule, device, seeded(schedule), schedule.roll_deg
         )

@@ -10,6 +10,7 @@ from pydantic import StrictBool
 from pipeline.geometry.warps import picture_bounds
 from pipeline.landing.bank import Bank
 from pipeline.landing.rcnn import Rcnn
+from pipeline.landing.samples import Window
 from pipeline.landing.strategies import (
     NIGHT_SHARE,
     Strategy,
@@ -26,8 +27,9 @@ from pipeline.onboard.looks import level_boxes_of, search
 from pipeline.recognition.optimiser import seeded
 from pipeline.recognition.precision import choose_device
 from pipeline.stages.landing import HELD_OUT_DOMAINS, domain, is_idle, leave_idle, weights_path
+from pipeline.stages.trainers import training_of
 from pipeline.stages.workspace import output, run, section, settings
-from pipeline.store.errors import about, warn
+from pipeline.store.errors import warn
 from pipeline.store.files import atomic_folder, write_table
 from pipeline.store.frames import decode_picture
 from pipeline.store.params import Settings
@@ -47,27 +49,15 @@ def _train(model: Rcnn, chosen: Run, training: Training) -> None:
         for name in ("synthetic_day", "synthetic_night", "train")
     )
     day = day if len(day) else night
-    synthetic = either(
-        windows_of(day, training, rng),
-        windows_of(night, training, rng),
-        NIGHT_SHARE * chosen.night,
-        rng,
-    )
-    stream = batches(
-        chosen.strategy,
-        synthetic,
-        windows_of(real, training, rng),
-        len(real) / (len(real) + len(day)),
-        training.batch_size,
-        rng,
-    )
-    train_rcnn(
-        model,
-        stream,
-        training,
-        choose_device(section("device")),
-        training.care_weight * (chosen.strategy == "care"),
-    )
+    real_odds = len(real) / (len(real) + len(day))
+
+    def batches_of(size: int) -> Iterator[list[Window]]:
+        by_day, by_night, filmed = (windows_of(bank, training, rng) for bank in (day, night, real))
+        synthetic = either(by_day, by_night, NIGHT_SHARE * chosen.night, rng)
+        return batches(chosen.strategy, synthetic, filmed, real_odds, size, rng)
+
+    care_weight = training.care_weight * (chosen.strategy == "care")
+    train_rcnn(model, batches_of, training, choose_device(section("device")), rng, care_weight)
 
 
 def _seen(model: Rcnn, name: str, training: Training) -> Iterator[Seen]:
@@ -100,7 +90,7 @@ def main(name: str) -> None:
     tensors, facts = read_weights(weights_path("warm"))
     model = Rcnn(facts["backbone"])
     model.load_state_dict(tensors)
-    with about(f"sim2real.{name}"):
+    with training_of(f"sim2real.{name}", training):
         _train(model, chosen, training)
     tables = [
         predictions_table(list(_seen(model, held_out, training))).assign(condition=held_out)

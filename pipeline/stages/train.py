@@ -10,8 +10,8 @@ from pipeline.recognition.training import Recipe, train
 from pipeline.recognition.zoo import look_up
 from pipeline.stages.pretrained import weights_path
 from pipeline.stages.study import Study
+from pipeline.stages.trainers import training_of
 from pipeline.stages.workspace import ImageSide, run, settings
-from pipeline.store.errors import about
 from pipeline.store.weights import read_weights
 
 
@@ -28,10 +28,10 @@ def main(dataset: str, seed: str, name: str) -> None:
     blueprint = Blueprint(
         chosen.architecture, facts["classes"], facts["shape"], input_px, facts["fit"]
     )
-    images = study.images("train")
     # By name too, or two entries with one architecture would be one model twice.
     torch.manual_seed(zlib.crc32(f"{seed} {name}".encode()))
-    with about(f"train.{name}"):
+    with training_of(f"train.{name}", chosen):
+        images = study.images("train")
         model = new_classifier(blueprint, read_weights(weights_path(name))[0]).to(study.device)
         train(model, images.pixels, images.labels, chosen, any_orientation=facts["any_orientation"])
     save_classifier(study.model_path(name), model)

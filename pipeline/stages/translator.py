@@ -3,9 +3,9 @@
 from pipeline.recognition.optimiser import seeded
 from pipeline.recognition.precision import choose_device
 from pipeline.stages.landing import run_after, weights_path
+from pipeline.stages.trainers import training_of
 from pipeline.stages.weather_lane import PAIRS, natural_pairs
 from pipeline.stages.workspace import output, section, settings
-from pipeline.store.errors import about
 from pipeline.store.weights import write_weights
 from pipeline.weather.lessons import Pairs
 from pipeline.weather.pix2pix import Generator
@@ -15,7 +15,7 @@ from pipeline.weather.translators import Translating, train_translator
 def main(name: str) -> None:
     chosen, device = settings(Translating, "translator", name), choose_device(section("device"))
     rng, generator = seeded(chosen), Generator()
-    with about(f"translator.{name}"):
+    with training_of(f"translator.{name}", chosen):
         train_translator(generator, Pairs(natural_pairs("train")), chosen, device, rng)
     write_weights(weights_path("translator", name), generator.state_dict(), {})
 

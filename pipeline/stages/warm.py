@@ -8,8 +8,8 @@ from pipeline.onboard.windows import WINDOW_PX
 from pipeline.recognition.optimiser import Schedule, seeded
 from pipeline.recognition.precision import choose_device
 from pipeline.stages.landing import run_on_frames, weights_path
+from pipeline.stages.trainers import training_of
 from pipeline.stages.workspace import output, section, settings
-from pipeline.store.errors import about
 from pipeline.store.weights import write_weights
 
 
@@ -20,11 +20,16 @@ class Warm(Schedule):
 
 def main() -> None:
     chosen = settings(Warm, "warm")
-    with about("warm"):
+    with training_of("warm", chosen):
         weights = starting_weights(chosen.backbone) if chosen.pretrained else {}
         rng, model = seeded(chosen), Rcnn(chosen.backbone, weights)
-        stream = ([shapes(WINDOW_PX, rng) for _ in range(chosen.batch_size)] for _ in count())
-        train_rcnn(model, stream, chosen, choose_device(section("device")))
+        train_rcnn(
+            model,
+            lambda size: ([shapes(WINDOW_PX, rng) for _ in range(size)] for _ in count()),
+            chosen,
+            choose_device(section("device")),
+            rng,
+        )
     write_weights(weights_path("warm"), model.state_dict(), {"backbone": chosen.backbone})
 
 

@@ -6,9 +6,9 @@ from pipeline.landing.training import train_detector
 from pipeline.recognition.optimiser import Schedule, seeded
 from pipeline.recognition.precision import choose_device
 from pipeline.stages.landing import frames_if_any, pooled, run_after, weights_path
+from pipeline.stages.trainers import training_of
 from pipeline.stages.weather_lane import PAIRS
 from pipeline.stages.workspace import output, section, settings
-from pipeline.store.errors import about
 
 
 def main() -> None:
@@ -22,7 +22,7 @@ def main() -> None:
     ]
     banks = [(bank, odds) for frames, odds in sources if len(bank := Bank(frames))]
     total, device = sum(odds for _, odds in banks), choose_device(section("device"))
-    with about("weathered"):
+    with training_of("weathered", schedule):
         shares = [(bank, odds / total) for bank, odds in banks]
         train_detector(detector, shares, schedule, device, seeded(schedule))
     save_detector(weights_path("weathered"), detector)

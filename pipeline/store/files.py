@@ -1,6 +1,7 @@
 """Atomic writes, and tables with their facts."""
 
 import json
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,23 +10,34 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
+import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pipeline.store.errors import InputError
-from pipeline.store.stamps import METADATA_KEY, read_stamp, stamp
+from pipeline.store.stamps import METADATA_KEY, damaged, read_stamp, stamp
+
+DRAFT = ".partial"
 
 
 @contextmanager
 def atomic(target: Path) -> Iterator[Path]:
     """Yield a path to write a file or folder at; it becomes `target` only on success."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=target.parent, prefix=".partial-") as scratch:
+    with TemporaryDirectory(dir=target.parent, prefix=f"{DRAFT}-{os.getpid()}-") as scratch:
         draft = Path(scratch, target.name)
         yield draft
-        if target.is_dir():
-            shutil.rmtree(target)
+        if "TORCHELASTIC_RUN_ID" in os.environ and os.environ["LOCAL_RANK"] != "0":
+            return  # One training process writes for all on its machine.
+        if target.is_dir():  # Moved aside whole, since half of it could pass for all.
+            target.rename(Path(scratch, f"{target.name}.old"))
         draft.replace(target)
+
+
+def clear_abandoned_drafts(root: Path) -> None:
+    """A process that was killed could not remove its own."""
+    for draft in list(root.rglob(f"{DRAFT}-[0-9]*-*")):
+        if not psutil.pid_exists(int(draft.name.split("-")[1])):
+            shutil.rmtree(draft, ignore_errors=True)
 
 
 @contextmanager
@@ -43,18 +55,33 @@ def write_json(path: Path, content: object) -> None:
 def write_table(path: Path, frame: pd.DataFrame, facts: dict[str, Any] | None = None) -> None:
     table = pa.Table.from_pandas(frame, preserve_index=False)
     with atomic(path) as draft:
-        pq.write_table(table.replace_schema_metadata(stamp(facts or {})), draft)
+        pq.write_table(
+            table.replace_schema_metadata(stamp(facts or {})), draft, write_page_checksum=True
+        )
+
+
+def _facts(file: pq.ParquetFile, path: Path) -> dict[str, Any]:
+    return read_stamp((file.schema_arrow.metadata or {}).get(METADATA_KEY.encode()), path)
+
+
+@contextmanager
+def open_table(path: Path) -> Iterator[pq.ParquetFile]:
+    """Refuses a newer format, and damage wherever reading meets it."""
+    try:
+        with pq.ParquetFile(path, page_checksum_verification=True) as file:
+            _facts(file, path)
+            yield file
+    except (pa.ArrowException, UnicodeDecodeError, OSError) as error:
+        if isinstance(error, OSError) and error.errno:  # Arrow's own have no number.
+            raise
+        raise damaged(path) from error
 
 
 def table_facts(path: Path) -> dict[str, Any]:
-    """What was stored with a Parquet file. Refuses a damaged file or a newer format."""
-    try:
-        metadata = pq.read_schema(path).metadata or {}
-    except pa.ArrowInvalid as error:
-        raise InputError(f"{path} is damaged; `dvc checkout --force` restores it") from error
-    return read_stamp(metadata.get(METADATA_KEY.encode()), path)
+    with open_table(path) as file:
+        return _facts(file, path)
 
 
 def read_table(path: Path, columns: list[str] | None = None) -> pd.DataFrame:
-    table_facts(path)
-    return pd.read_parquet(path, columns=columns)
+    with open_table(path) as file:
+        return file.read(columns).to_pandas()

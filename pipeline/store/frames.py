@@ -10,11 +10,10 @@ import cv2
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 from numpy.typing import NDArray
 from PIL import Image
 
-from pipeline.store.files import read_table
+from pipeline.store.files import open_table, read_table
 from pipeline.store.shards import Pixels, shard_paths, write_rows
 
 LABELS = ("runway", "marker", "centerline", "number")
@@ -115,13 +114,14 @@ def write_frames(folder: Path, frames: Iterable[Frame], facts: dict[str, Any]) -
 def read_frames(folder: Path, ids: Iterable[str] | None = None) -> Iterator[Frame]:
     """In stored order, a few in memory at a time."""
     wanted = None if ids is None else set(ids)
-    for shard in map(pq.ParquetFile, shard_paths(folder)):
-        for group in range(shard.num_row_groups):
-            if wanted is None or wanted.intersection(
-                shard.read_row_group(group, ["id"])["id"].to_pylist()
-            ):
-                rows = shard.read_row_group(group).to_pylist()
-                yield from (Frame(**row) for row in rows if wanted is None or row["id"] in wanted)
+    for path in shard_paths(folder):
+        with open_table(path) as shard:
+            for group in range(shard.num_row_groups):
+                if wanted is None or wanted.intersection(
+                    shard.read_row_group(group, ["id"])["id"].to_pylist()
+                ):
+                    rows = shard.read_row_group(group).to_pylist()
+                    yield from (Frame(**r) for r in rows if wanted is None or r["id"] in wanted)
 
 
 def read_labels(folder: Path) -> Iterator[pd.DataFrame]:

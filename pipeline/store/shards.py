@@ -1,6 +1,7 @@
 """Labelled images as Parquet shards with PNG files inside."""
 
 import io
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, count, islice
@@ -16,7 +17,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from pipeline.store.errors import InputError
-from pipeline.store.files import read_table, table_facts
+from pipeline.store.files import open_table, read_table, table_facts
 from pipeline.store.stamps import stamp
 
 Pixels = NDArray[np.uint8]
@@ -65,7 +66,8 @@ def write_rows(
         if (first := next(remaining, None)) is None:
             return
         shard = chain([first], islice(remaining, IMAGES_PER_SHARD - 1))
-        with pq.ParquetWriter(folder / f"images-{number:05d}.parquet", schema) as writer:
+        path = folder / f"images-{number:05d}.parquet"
+        with pq.ParquetWriter(path, schema, write_page_checksum=True) as writer:
             while group := list(islice(shard, rows_per_group)):
                 writer.write_table(pa.Table.from_pylist(group, schema))
 
@@ -100,14 +102,15 @@ def read_images(folder: Path, ids: Sequence[str]) -> Pixels:
     if not position:
         return np.empty(shape, np.uint8)
     with TemporaryFile() as backing:
-        images = np.memmap(backing, np.uint8, "w+", shape=shape)
-    for path in shard_paths(folder):
-        for batch in pq.ParquetFile(path).iter_batches(
-            IMAGES_PER_ROW_GROUP, columns=["id", "image"]
-        ):
-            for image_id, encoded in zip(batch["id"].to_pylist(), batch["image"], strict=True):
-                if image_id in position:
-                    images[position.pop(image_id)] = decode_png(encoded.as_py())
-    if position:
-        raise InputError(f"{folder} lacks {next(iter(position))}: run `dvc repro`")
-    return images
+        for path in shard_paths(folder):
+            with open_table(path) as shard:
+                for batch in shard.iter_batches(IMAGES_PER_ROW_GROUP, columns=["id", "image"]):
+                    for image_id, png in zip(batch["id"].to_pylist(), batch["image"], strict=True):
+                        if image_id in position:
+                            # Not through the map, where a full disk would end the process.
+                            backing.seek(position.pop(image_id) * math.prod(shape[1:]))
+                            backing.write(decode_png(png.as_py()).tobytes())
+        if position:
+            raise InputError(f"{folder} lacks {next(iter(position))}: run `dvc repro`")
+        backing.flush()
+        return np.memmap(backing, np.uint8, "r+", shape=shape)

@@ -19,10 +19,18 @@ def stamp(facts: dict[str, Any]) -> dict[str, str]:
     return {METADATA_KEY: json.dumps(stamped(facts), sort_keys=True)}
 
 
+def damaged(path: Path) -> InputError:
+    return InputError(f"{path} is damaged; `dvc checkout --force` restores it")
+
+
 def read_stamp(text: str | bytes | None, path: Path) -> dict[str, Any]:
     if text is None:
         raise InputError(f"{path} was not written by aerobust")
-    facts: dict[str, Any] = json.loads(text)
-    if (version := facts.pop("format")) > FORMAT_VERSION:
+    try:
+        facts: dict[str, Any] = json.loads(text)
+        version = int(facts.pop("format"))
+    except (ValueError, KeyError) as error:
+        raise damaged(path) from error
+    if version > FORMAT_VERSION:
         raise InputError(f"{path} has format {version}: upgrade aerobust to read it")
     return facts

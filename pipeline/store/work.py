@@ -1,25 +1,43 @@
-"""Progress bars, and the ordered map that spreads work over the cores."""
+"""Progress bars, and the ordered map that spreads work over cores or machines."""
 
 import multiprocessing
 import os
 import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sized
-from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import (
+    BrokenExecutor,
+    Executor,
+    Future,
+    ProcessPoolExecutor,
+    ThreadPoolExecutor,
+)
+from contextvars import ContextVar
+from functools import partial
+from itertools import chain, islice
 from typing import TypeVar
 
 from tqdm import tqdm
 
+from pipeline.store.cluster import Needs, RayPool, with_plain_errors
 from pipeline.store.errors import InputError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+FILES_PER_TASK = 32
+CLUSTER_ADDRESS: ContextVar[str | None] = ContextVar("cluster_address", default=None)
 
 
 def progress(items: Iterable[Item], label: str, total: int | None = None) -> Iterator[Item]:
     """Show a bar once the work has taken a second; in a log, refresh it rarely."""
     interval_s = 0.2 if sys.stderr.isatty() else 15
     yield from tqdm(items, desc=label, total=total, delay=1, mininterval=interval_s)
+
+
+def in_lots(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+    remaining = iter(items)
+    return iter(lambda: list(islice(remaining, size)), [])
 
 
 def worker_count() -> int:
@@ -53,16 +71,39 @@ def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Ite
     return _in_order(ThreadPoolExecutor(workers), function, items, 8 * workers)
 
 
-def parallel_map(
-    function: Callable[[Item], Result], items: Iterable[Item], label: str, total: int | None = None
-) -> Iterator[Result]:
-    """`thread_map`, with a bar."""
-    count = len(items) if isinstance(items, Sized) else total
-    return progress(thread_map(function, items), label, count)
-
-
 def process_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """On processes: for work that is largely Python."""
     workers = worker_count()
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"))
-    return _in_order(pool, function, items, 2 * workers)
+    try:
+        yield from _in_order(pool, function, items, 2 * workers)
+    except BrokenExecutor:
+        raise InputError("a worker was killed; if memory ran out, lower AEROBUST_WORKERS") from None
+
+
+def _on_each(function: Callable[[Item], Result], lot: list[Item]) -> list[Result]:
+    return list(map(function, lot))
+
+
+def shard_map(
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    here: Callable[[Callable[[Item], Result], Iterable[Item]], Iterator[Result]],
+    needs: Needs = Needs(),  # noqa: B008
+) -> Iterator[Result]:
+    """In order, on the cluster if there is one, and else by the map `here`.
+
+    A result must follow from its item alone, since the task of a lost worker is run again.
+    """
+    if (address := CLUSTER_ADDRESS.get()) is None:
+        return here(function, items)
+    pool, lots = RayPool(address, needs), in_lots(items, needs.items_per_task)
+    done = _in_order(pool, partial(_on_each, function), lots, 2 * pool.workers)
+    return chain.from_iterable(with_plain_errors(done))
+
+
+def file_map(
+    function: Callable[[Item], Result], items: Iterable[Item], label: str, total: int
+) -> Iterator[Result]:
+    """For work on one picture at a time."""
+    return progress(shard_map(function, items, thread_map, Needs(FILES_PER_TASK)), label, total)

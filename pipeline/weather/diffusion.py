@@ -1,7 +1,5 @@
 """Training climatic diffusion, on either backbone; then further, under the distillation loss."""
 
-from itertools import islice
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -11,7 +9,6 @@ from pipeline.landing.layers import as_tensor
 from pipeline.landing.samples import Rng
 from pipeline.recognition.optimiser import Optimiser, Schedule
 from pipeline.recognition.precision import mixed_precision
-from pipeline.store.work import progress
 from pipeline.weather.climate import Climate
 from pipeline.weather.examples import CROP_PX
 from pipeline.weather.lessons import Pairs, lessons
@@ -46,8 +43,7 @@ def train_climate(
         climate.unet.requires_grad_(False)
         generator.to(device).eval().requires_grad_(False)
     optimiser = Optimiser(climate, schedule)
-    for _ in progress(range(schedule.steps), "diffusion", schedule.steps):
-        batch = list(islice(stream, schedule.batch_size))
+    for batch in optimiser.batches("diffusion", rng, stream):
         clean = torch.stack([lesson.latent for lesson in batch]).to(device)
         times = torch.from_numpy(rng.integers(len(climate.signal), size=len(batch))).to(device)
         noise, (kept, added) = climate.noise([rng] * len(batch)), climate.shares(times)

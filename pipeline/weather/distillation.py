@@ -20,7 +20,6 @@ from pipeline.onboard.windows import WINDOW_PX
 from pipeline.recognition.optimiser import Optimiser, Schedule
 from pipeline.recognition.precision import mixed_precision
 from pipeline.store.params import NonNegative, Whole
-from pipeline.store.work import progress
 from pipeline.weather.examples import CROP_PX, Example, examples, stacked, thumbnails
 from pipeline.weather.pix2pix import (
     CELL_PX,
@@ -111,18 +110,17 @@ def _train_outline(
         np.floor_divide(CROP_PX, CELL_PX),
     )
 
-    def drawn(source: Source) -> np.ndarray:
-        pair = cached[source.bank][rng.integers(len(cached[source.bank]))]
-        top, left = rng.integers(np.subtract(pair.shape[1:3], (height, width)) + 1)
-        crop = pair[[0 if source.has_weather else 1, 1], top : top + height, left : left + width]
-        return crop[:, :, :: rng.choice([-1, 1])]
+    def crops() -> Iterator[np.ndarray]:
+        while True:
+            source = sources[rng.choice(len(sources), p=odds / odds.sum())]
+            pair = cached[source.bank][rng.integers(len(cached[source.bank]))]
+            top, left = rng.integers(np.subtract(pair.shape[1:3], (height, width)) + 1)
+            crop = pair[[int(not source.has_weather), 1], top : top + height, left : left + width]
+            yield crop[:, :, :: rng.choice([-1, 1])]
 
-    schedule = Schedule(steps=chosen.outline_steps, lr=chosen.lr)
+    schedule = Schedule(steps=chosen.outline_steps, lr=chosen.lr, batch_size=OUTLINE_BATCH)
     optimiser = Optimiser(outline.to(device), schedule)
-    for _ in progress(range(schedule.steps), "outline", schedule.steps):
-        batch = [
-            drawn(sources[n]) for n in rng.choice(len(sources), OUTLINE_BATCH, p=odds / odds.sum())
-        ]
+    for batch in optimiser.batches("outline", rng, crops):
         degraded, clear = (
             torch.from_numpy(np.stack(batch, 1)).to(device).float().permute(0, 1, 4, 2, 3)
         )
@@ -145,14 +143,14 @@ def train_generator(
     L1 alone blurs faint paint away, so the chain's frozen `readers` also judge each picture.
     """
     _train_outline(generator.outline, sources, chosen, device, rng)
-    critic, draws = PatchGan(6), _draws(sources, rng)
+    critic = PatchGan(6)
     optimiser = Optimiser(nn.ModuleList([generator, critic]).to(device), chosen)
     generator.outline.eval()
     detector, localiser = readers
     frozen = nn.ModuleList(readers).eval().requires_grad_(False)
     frozen.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    for _ in progress(range(chosen.steps), "distil", chosen.steps):
-        batch, clues = zip(*(next(draws) for _ in range(chosen.batch_size)), strict=True)
+    for drawn in optimiser.batches("distil", rng, lambda: _draws(sources, rng)):
+        batch, clues = zip(*drawn, strict=True)
         degraded, clear = (as_tensor(pictures, device) for pictures in stacked(batch))
         weights = torch.from_numpy(np.stack([each.importance() for each in batch])).to(device)
         with mixed_precision(device):

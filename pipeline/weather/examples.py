@@ -71,7 +71,7 @@ def example_of(bank: Bank, row: int, rng: Rng, *, with_weather: bool = True) -> 
 
 def examples(bank: Bank, rng: Rng, *, with_weather: bool = True) -> Iterator[Example]:
     """Decoded ahead, on threads. How far ahead changes no draw."""
-    own = rng.spawn(1)[0]
+    own = np.random.default_rng(rng.integers(2**63))
     return thread_map(
         lambda draw: example_of(bank, *draw, with_weather=with_weather),
         ((row, own.spawn(1)[0]) for row in shuffled_forever(len(bank), own)),

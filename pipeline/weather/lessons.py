@@ -1,8 +1,9 @@
 """Pairs as diffusion learns from them: a latent, what the ControlNet sees, and a caption."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -59,26 +60,32 @@ def lessons(
     captions: Sequence[str],
     device: torch.device,
     rng: Rng,
-) -> Iterator[Lesson]:
+) -> Callable[[], Iterator[Lesson]]:
     """Layers add up, so they also give every mixture of two kinds, which no pair need show."""
     wordings: dict[frozenset[tuple[str, Grade]], list[int]] = defaultdict(list)
     for number, caption in enumerate(captions):
         wordings[frozenset(read_prompt(caption))].append(number)
-    has_layers, order = isinstance(codec, LayerCodec), shuffled_forever(len(pairs), rng)
-    known: dict[int, tuple[Tensor, Pixels]] = {}
-    while True:
-        rows = list(islice(order, LOT))
-        if not has_layers:  # A layer is small and slow to fit; these are neither.
-            known.clear()
-        if new := [row for row in dict.fromkeys(rows) if row not in known]:
-            seen, kinds = list(map(pairs.scene, new)), [pairs.weathers[row][0] for row in new]
-            latents = codec.encode(seen, [pairs.picture(row) for row in new], kinds, device).cpu()
-            hints = (scene.hint(codec.hint_px) for scene in seen)
-            known |= dict(zip(new, zip(latents, hints, strict=True), strict=True))
-        for row, other in zip(rows, rng.permutation(rows), strict=True):
-            latent, hint = known[row]
-            named: Named = (pairs.weathers[row],)
-            is_other_kind = pairs.weathers[other][0] != named[0][0]
-            if has_layers and is_other_kind and rng.random() < MIXING_ODDS:
-                latent, named = mixed(latent, known[other][0]), (*named, pairs.weathers[other])
-            yield Lesson(row, latent, hint, int(rng.choice(wordings[frozenset(named)])))
+    has_layers = isinstance(codec, LayerCodec)
+
+    def encoded(rows: Sequence[int]) -> list[tuple[Tensor, Pixels]]:
+        seen, kinds = list(map(pairs.scene, rows)), [pairs.weathers[row][0] for row in rows]
+        latents = codec.encode(seen, [pairs.picture(row) for row in rows], kinds, device).cpu()
+        return list(zip(latents, (scene.hint(codec.hint_px) for scene in seen), strict=True))
+
+    @cache
+    def layers(lot: int) -> list[tuple[Tensor, Pixels]]:
+        """Small and slow to fit. Lots are fixed, so that a resumed run fits the same ones."""
+        return encoded(range(len(pairs))[LOT * lot : LOT * (lot + 1)])
+
+    def stream() -> Iterator[Lesson]:
+        order = shuffled_forever(len(pairs), rng)
+        while rows := list(islice(order, LOT)):
+            drawn = [layers(row // LOT)[row % LOT] for row in rows] if has_layers else encoded(rows)
+            for row, (latent, hint), other in zip(rows, drawn, rng.permutation(LOT), strict=True):
+                named: Named = (pairs.weathers[row],)
+                second = pairs.weathers[rows[other]]
+                if has_layers and second[0] != named[0][0] and rng.random() < MIXING_ODDS:
+                    latent, named = mixed(latent, drawn[other][0]), (*named, second)
+                yield Lesson(row, latent, hint, int(rng.choice(wordings[frozenset(named)])))
+
+    return stream

@@ -1,7 +1,5 @@
 """A classifier that names the kind of weather, to judge whether prompts are obeyed."""
 
-from itertools import islice
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -11,7 +9,6 @@ from pipeline.landing.samples import Rng
 from pipeline.recognition.optimiser import Optimiser, Schedule
 from pipeline.recognition.precision import mixed_precision
 from pipeline.render.landing.weather import KINDS
-from pipeline.store.work import progress
 from pipeline.weather.examples import examples, stacked
 from pipeline.weather.lessons import Pairs
 
@@ -62,9 +59,8 @@ class Namer(nn.Module):
 def train_namer(
     namer: Namer, pairs: Pairs, schedule: Schedule, device: torch.device, rng: Rng
 ) -> None:
-    optimiser, stream = Optimiser(namer.to(device), schedule), examples(pairs, rng)
-    for _ in progress(range(schedule.steps), "namer", schedule.steps):
-        batch = list(islice(stream, schedule.batch_size))
+    optimiser = Optimiser(namer.to(device), schedule)
+    for batch in optimiser.batches("namer", rng, lambda: examples(pairs, rng)):
         degraded, clear = stacked(batch)
         kinds = torch.tensor([list(KINDS).index(pairs.weathers[each.row][0]) for each in batch])
         logits = namer(as_tensor(degraded, device), as_tensor(clear, device))

@@ -1,8 +1,8 @@
 """Table III's baselines, which add weather without diffusion: Pix2Pix and CycleGAN."""
 
 import zlib
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
 from typing import Literal
 
 import numpy as np
@@ -20,8 +20,7 @@ from pipeline.render.landing.optics import photographed
 from pipeline.render.landing.weather import KINDS
 from pipeline.store.frames import Frame, decode_picture
 from pipeline.store.shards import Pixels
-from pipeline.store.work import progress
-from pipeline.weather.examples import examples, stacked
+from pipeline.weather.examples import Example, examples, stacked
 from pipeline.weather.lessons import Pairs
 from pipeline.weather.pix2pix import CLUE_CHANNELS, Generator, PatchGan, random_patches
 from pipeline.weather.wording import STRENGTHS, Grade
@@ -50,13 +49,15 @@ def train_translator(
     remover, on_clear = Generator(), PatchGan(3)
     on_weather = PatchGan(CLUE_CHANNELS + (6 if is_paired else 3))
     optimiser = Optimiser(nn.ModuleList([adder, remover, on_clear, on_weather]).to(device), chosen)
-    stream = examples(pairs, rng)
-    for _ in progress(range(chosen.steps), chosen.method, chosen.steps):
-        batch = list(islice(stream, chosen.batch_size))
-        degraded, clear = (as_tensor(pictures, device) for pictures in stacked(batch))
+
+    def stream() -> Iterator[tuple[Example, Pixels]]:
+        for example in (drawn := examples(pairs, rng)):
+            yield example, (example if is_paired else next(drawn)).clear
+
+    for drawn in optimiser.batches(chosen.method, rng, stream):
+        batch, clears = zip(*drawn, strict=True)
+        degraded, clear = (as_tensor(x, device) for x in (stacked(batch)[0], np.stack(clears)))
         clues = labels_as_clues([pairs.weathers[example.row] for example in batch], device)
-        if not is_paired:
-            clear = as_tensor(np.stack([next(stream).clear for _ in batch]), device)
         with mixed_precision(device):
             added = adder.translate(clear, clues)
             given, true, made = random_patches(clear, degraded, added)

@@ -11,7 +11,7 @@ from PIL import Image
 
 from pipeline.geometry.projection import bounding_box, clip_to_picture
 from pipeline.geometry.quads import box_outline, order_corners
-from pipeline.ingest.decode import UPRIGHT, Decoded, decode
+from pipeline.ingest.decode import UPRIGHT, Decoded, File, decode
 from pipeline.ingest.runways.listing import Item
 from pipeline.store.errors import InputError
 from pipeline.store.frames import Frame, Object
@@ -19,14 +19,16 @@ from pipeline.store.frames import Frame, Object
 JPEG_QUALITY = 95
 ASPECT_TOLERANCE = 0.01
 
+Picture = Decoded | File | None
 
-def with_video_frames(items: Iterable[Item]) -> Iterator[tuple[Item, Decoded | None]]:
+
+def with_video_frames(items: Iterable[Item]) -> Iterator[tuple[Item, Picture]]:
     """Videos are decoded here, in order; still pictures are left for `open_picture`."""
     for path, run in groupby(
         items, lambda item: item.path if item.video_frame is not None else None
     ):
         if path is None:
-            yield from ((item, None) for item in run)
+            yield from ((item, File(item.path) if item.path else None) for item in run)
             continue
         capture, position = cv2.VideoCapture(str(path)), 0
         for item in run:
@@ -34,18 +36,14 @@ def with_video_frames(items: Iterable[Item]) -> Iterator[tuple[Item, Decoded | N
                 position += 1
             read, pixels = capture.retrieve()
             is_there = read and position - 1 == item.video_frame
-            yield (
-                (item, Decoded(pixels[..., ::-1], "8-bit"))
-                if is_there
-                else (replace(item, path=None), None)
-            )
+            yield item, Decoded(pixels[..., ::-1], "8-bit") if is_there else None
         capture.release()
 
 
-def open_picture(item: Item, decoded: Decoded | None) -> Decoded:
-    if item.path is None:
+def open_picture(item: Item, picture: Picture) -> Decoded:
+    if picture is None:
         raise InputError(f"{item.frame.id}: the picture is missing, or several have its name")
-    image = decoded or decode(item.path, item.frame.id)
+    image = picture if isinstance(picture, Decoded) else decode(picture, item.frame.id)
     if image.depth != "8-bit":
         raise InputError(f"{item.frame.id}: runway frames should be 8-bit pictures")
     return image
@@ -107,7 +105,7 @@ def _moved(
     }
 
 
-def finish(item: Item, image: Decoded) -> Frame:
+def finish(item: Item, image: Decoded, picture: Picture) -> Frame:
     """The frame with its picture: the file's own bytes, unless it must be turned or cut."""
     frame, affine = item.frame, _picture_from_labels(item, image)
     cut = round(item.watermark_px * affine[1, 1])
@@ -117,7 +115,7 @@ def finish(item: Item, image: Decoded) -> Frame:
     affine[1, 2] -= cut
     height, width = pixels.shape[:2]
 
-    content = item.path.read_bytes() if item.path and item.video_frame is None else b""
+    content = picture.read_bytes() if isinstance(picture, File) else b""
     if cut or image.orientation != 1 or not content.startswith((b"\xff\xd8", b"\x89PNG")):
         buffer = io.BytesIO()
         Image.fromarray(pixels.squeeze()).save(buffer, "JPEG", quality=JPEG_QUALITY, subsampling=0)

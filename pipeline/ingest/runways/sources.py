@@ -10,11 +10,11 @@ from typing import Literal
 from pipeline.ingest.decode import Decoded
 from pipeline.ingest.runways import annotations, earth_studio, flights, lard
 from pipeline.ingest.runways.listing import Item, Listing, Source
-from pipeline.ingest.runways.pictures import finish, open_picture, with_video_frames
+from pipeline.ingest.runways.pictures import Picture, finish, open_picture, with_video_frames
 from pipeline.ingest.samples import group_of
 from pipeline.store.errors import InputError
 from pipeline.store.frames import LABELS, Frame
-from pipeline.store.work import parallel_map
+from pipeline.store.work import file_map
 
 Label = Literal["runway", "marker", "centerline", "number", "ignore"]
 LABELLED_READERS = (
@@ -109,11 +109,12 @@ def load_frames(
 ) -> Iterator[Frame | InputError]:
     """Each frame with its picture, or why its picture cannot be had."""
 
-    def load(entry: tuple[Item, Decoded | None]) -> Frame | InputError:
+    def load(entry: tuple[Item, Picture]) -> Frame | InputError:
+        item, picture = entry
         try:
-            image = open_picture(*entry)
+            image = open_picture(item, picture)
         except InputError as error:
             return error
-        return finish(prepare(entry[0], image) if prepare else entry[0], image)
+        return finish(prepare(item, image) if prepare else item, image, picture)
 
-    return parallel_map(load, with_video_frames(listing.items), "frames", len(listing.items))
+    return file_map(load, with_video_frames(listing.items), "frames", len(listing.items))

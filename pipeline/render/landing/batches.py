@@ -18,10 +18,11 @@ from pipeline.render.landing.shot import Conditions, draw_look, shoot
 from pipeline.render.landing.site import Site, build_site
 from pipeline.render.landing.terrain import Tiles
 from pipeline.render.landing.view import View
+from pipeline.store.cluster import Needs
 from pipeline.store.errors import InputError, about
 from pipeline.store.frames import Frame
 from pipeline.store.shards import read_images, read_index
-from pipeline.store.work import process_map, progress
+from pipeline.store.work import process_map, progress, shard_map
 
 FRAMES_PER_BATCH = 64
 SITE, LOOK, FRAME = range(3)
@@ -140,7 +141,8 @@ def batches(
 def render(
     scenario: Scenario, conditions: Conditions, tiles_folder: Path, seed: int
 ) -> Iterator[Frame]:
-    rendered = process_map(render_batch, batches(scenario, conditions, tiles_folder, seed))
+    work = batches(scenario, conditions, tiles_folder, seed)
+    rendered = shard_map(render_batch, work, process_map, Needs(folders=(tiles_folder,)))
     return progress(
         (frame for frames in rendered for frame in frames), "render", len(scenario.frames)
     )
