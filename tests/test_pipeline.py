@@ -1,12 +1,11 @@
 """The smoke profile through real DVC."""
 
-import ast
 import json
 import re
 import shutil
 import subprocess
 import sys
-from functools import reduce
+from functools import cache, reduce
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +20,7 @@ from pipeline.store.frames import read_frames
 from pipeline.store.params import read_yaml
 from pipeline.store.results import COLUMN_TYPES
 from pipeline.store.shards import read_images
-from tests.helpers import ROOT, aerobust, edit_params, stage
+from tests.helpers import aerobust, edit_params, stage
 from tests.workspaces import STAGES, contents, copy, repro, shell
 
 
@@ -80,23 +79,12 @@ def test_either_lane_can_be_switched_off(clone, sections, studies):
 
 def test_new_real_frames_do_not_repeat_the_synthetic_training(clone):
     edit_params(clone, footage={"filmed": {"path": "my frames", "split": "train"}})
-    done = shell(clone, "dvc repro mix")
-    assert set(re.findall(r"Running stage '(.+)':", done.stdout)) == {
-        "check",
-        "footage@filmed",
-        "pool",
-        "mix",
-    }
+    assert repro(clone, "mix") == {"check", "footage@filmed", "pool", "mix"}
 
 
 def test_a_new_prompt_does_not_train_diffusion_again(clone):
     edit_params(clone, prompts=["thin haze"])
-    done = shell(clone, "dvc repro synthesis")
-    assert set(re.findall(r"Running stage '(.+)':", done.stdout)) == {
-        "check",
-        "prompts",
-        "synthesis",
-    }
+    assert repro(clone, "synthesis") == {"check", "prompts", "synthesis"}
     made = [
         frame
         for name in ("rendered", "real_train")
@@ -168,39 +156,26 @@ def test_a_mistake_stops_repro_with_one_line_and_loses_nothing(clone):
     assert contents(clone / "reports") | markers == before  # The failed check's own outputs aside.
 
 
-def imported_files(file, seen):
-    """All of our modules that importing `file` can load, lazy imports and packages included."""
-    if file not in seen and (ROOT / file).is_file():
-        seen.add(file)
-        names = [".".join(file.parent.parts)]
-        for node in ast.walk(ast.parse((ROOT / file).read_text())):
-            if isinstance(node, ast.Import):
-                names += [alias.name for alias in node.names]
-            elif isinstance(node, ast.ImportFrom):
-                names += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
-        for module in (Path(*name.split(".")) for name in names):
-            for candidate in (
-                module.with_suffix(".py"),
-                *(p / "__init__.py" for p in (module, *module.parents)),
-            ):
-                imported_files(candidate, seen)
-    return seen
+@cache
+def locked(folder):
+    return read_yaml(folder / "dvc.lock")["stages"]
 
 
-@pytest.mark.parametrize("name", STAGES)
+def test_a_code_edit_reruns_only_the_stages_that_import_it(clone):
+    for name in ("studies/strategies.py", "report/page.html", "cli/gating.py"):
+        with (clone / "pipeline" / name).open("a") as file:
+            file.write("\n")
+    assert repro(clone) == {"check", "strategies", "report"}
+
+
+@pytest.mark.parametrize("name", [name for name in STAGES if name != "download"])
 def test_no_stage_can_go_stale(built, tmp_path, name):
-    """Given only what it declares, a stage writes the same bytes; and it imports nothing more."""
-    declared = [Path(dep) for dep in STAGES[name].get("do", STAGES[name])["deps"]]
-    for file in imported_files(Path(f"pipeline/stages/{name}.py"), set()):
-        assert any(file.is_relative_to(dep) for dep in declared), f"{name} imports {file}"
-    if name == "download":  # Needs a server; test_ingest.py runs it.
-        return
-
-    cell = next(
-        v for k, v in read_yaml(built / "dvc.lock")["stages"].items() if k.split("@")[0] == name
-    )
-    for dep in [*cell["deps"], {"path": "pipeline/stages/__main__.py"}]:  # It only starts a stage.
-        copy(built / dep["path"], tmp_path / dep["path"])
+    """Given only what it declares, and the code that `check` lists, it writes the same bytes."""
+    cell = next(v for k, v in locked(built).items() if k.split("@")[0] == name)
+    listed = re.findall(r" (pipeline/.*)", (built / "data/code" / name).read_text())
+    # The last only starts a stage.
+    for path in [*(dep["path"] for dep in cell["deps"]), *listed, "pipeline/stages/__main__.py"]:
+        copy(built / path, tmp_path / path)
     tracked = {}
     for key, value in cell.get("params", {}).get("params.yaml", {}).items():
         *parents, last = key.split(".")

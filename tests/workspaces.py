@@ -3,11 +3,16 @@
 import os
 import re
 import shutil
+import socket
 import subprocess
 import sys
+import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from pipeline.profiles import profile_text
+import psutil
+from hatchling.builders.wheel import WheelBuilder
+
 from pipeline.store.params import read_yaml
 from tests.helpers import ROOT, edit_params
 from tests.own_files import own_models
@@ -17,19 +22,63 @@ STAGES = read_yaml(ROOT / "dvc.yaml")["stages"]
 ODD_CLASSES = {"tank": "<b>x", "truck": "=1+1", "dozer": "$\\oops$"}
 
 
-def shell(folder, command):
+def environment(**more):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    environment = {**os.environ, "PATH": path, "HF_HUB_OFFLINE": "1"}
+    names = {f"GIT_{who}_NAME": "test" for who in ("AUTHOR", "COMMITTER")}
+    return {
+        **os.environ,
+        **names,
+        "EMAIL": "test@localhost",
+        "PATH": path,
+        "HF_HUB_OFFLINE": "1",
+    } | more
+
+
+def shell(folder, command):
     return subprocess.run(
-        command, shell=True, cwd=folder, env=environment, capture_output=True, text=True
+        command, shell=True, cwd=folder, env=environment(), capture_output=True, text=True
     )
 
 
-def repro(folder):
-    """The stages that ran."""
-    done = shell(folder, "dvc repro")
+def succeeds(folder, command):
+    done = shell(folder, command)
     assert done.returncode == 0, done.stdout + done.stderr
-    return set(re.findall(r"Running stage '(.+)':", done.stdout))
+    return done.stdout
+
+
+def repro(folder, options=""):
+    """The stages that ran."""
+    return set(re.findall(r"Running stage '(.+)':", succeeds(folder, f"dvc repro {options}")))
+
+
+def wait_for(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.01)
+    return found
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def is_open(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@contextmanager
+def started(folder, *command, **variables):
+    """A process, which is killed at the end with all that it has started."""
+    with psutil.Popen([*map(str, command)], cwd=folder, env=environment(**variables)) as process:
+        try:
+            yield process
+        finally:
+            for each in [process, *process.children(True)] if process.poll() is None else ():
+                with suppress(psutil.NoSuchProcess):
+                    each.kill()
 
 
 def copy(source, target):
@@ -50,22 +99,20 @@ def contents(path):
     }
 
 
+def init_from(package, folder):
+    """Installs a wheel or a Git URL ahead of the checkout, and has that make a workspace."""
+    site = folder.with_name(f"{folder.name}-site")
+    options = "--quiet --no-index --no-deps --no-build-isolation --no-compile"
+    succeeds(folder.parent, f"python -m pip install {options} --target {site} {package}")
+    succeeds(folder.parent, f"PYTHONPATH={site} {site}/bin/aerobust init {folder} --profile smoke")
+    return site
+
+
 def build(folder):
-    """A finished workspace, whose SAR set is a user's folder with awkward class names."""
-    folder.mkdir()
-    for name in (
-        "pipeline",
-        "plugins",
-        "dvc.yaml",
-        "constraints.txt",
-        ".gitignore",
-        ".dvcignore",
-        ".dvc/config",
-        ".dvc/.gitignore",
-    ):
-        copy(ROOT / name, folder / name)
-    (folder / "params.yaml").write_text(profile_text("smoke"))
-    shell(folder, "git init -q && python -m pipeline.stages generate sar").check_returncode()
+    """A finished workspace, from a wheel. Its SAR set is a folder with awkward class names."""
+    wheel = next(WheelBuilder(ROOT).build(directory=folder.parent / "dist", versions=["standard"]))
+    init_from(wheel, folder)
+    shell(folder, "python -m pipeline.stages generate sar").check_returncode()
     shutil.unpack_archive(folder / "data/generate/sar.zip", folder / "my chips")
     for old, new in ODD_CLASSES.items():
         (folder / "my chips" / old).rename(folder / "my chips" / new)

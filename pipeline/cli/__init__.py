@@ -17,6 +17,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+PROFILES = "smoke, default, standard, ucm or paper."
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 NewFolder = Annotated[Path, typer.Option(help="A folder that is new or empty.")]
 ExportFormat = Literal[
@@ -38,8 +39,20 @@ def _print_any_name() -> None:
 
 
 @app.command()
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new folder.")],
+    profile: Annotated[str, typer.Option(help=PROFILES)] = "default",
+) -> None:
+    """Make a workspace: a Git repository in which `dvc repro` builds the report."""
+    from pipeline.cli.workspaces import create
+
+    with one_line_errors():
+        create(folder, profile)
+
+
+@app.command()
 def profile(
-    name: Annotated[str, typer.Argument(help="smoke, default, standard, ucm or paper.")],
+    name: Annotated[str, typer.Argument(help=PROFILES)],
 ) -> None:
     """Write a profile into params.yaml, keeping your own sources."""
     from pipeline.cli.profiles import write_profile
@@ -50,11 +63,18 @@ def profile(
 
 @app.command()
 def upgrade() -> None:
-    """Add the sections that params.yaml lacks, and change nothing else in it."""
+    """Bring a workspace up to the installed version, keeping your params and your edits."""
     from pipeline.cli.profiles import add_missing_sections
+    from pipeline.cli.workspaces import refresh
 
     with one_line_errors():
+        conflicts = refresh()
         add_missing_sections()
+        if conflicts:
+            raise InputError(
+                f"your edits and ours meet in {', '.join(map(str, conflicts))}; both are there, "
+                "after `<<<<<<< yours`: keep what you want, and remove the markers"
+            )
 
 
 @app.command()
@@ -207,7 +227,7 @@ def serve(port: Annotated[int, typer.Option(min=1, max=65535)] = 7860) -> None:
     """Open the workbench, a page for this machine alone, to try the trained models by hand."""
     with one_line_errors():
         if not find_spec("gradio"):
-            raise InputError("the workbench needs Gradio: run `pip install '.[workbench]'`")
+            raise InputError("the workbench needs Gradio: install the extra `workbench`")
         from pipeline.app.server import serve_workbench
 
         serve_workbench(port)

@@ -43,6 +43,13 @@ def folder_sink(target: Path) -> Iterator[Sink]:
         )
 
 
+def _frames_in(video: Path) -> int:
+    capture = cv2.VideoCapture(str(video), cv2.CAP_FFMPEG, [cv2.CAP_PROP_FORMAT, -1])  # Undecoded.
+    frames = sum(iter(capture.grab, False))
+    capture.release()
+    return frames
+
+
 @contextmanager
 def video_sink(target: Path, fps: float) -> Iterator[Sink]:
     if (codec := CODECS.get(target.suffix.lower())) is None:
@@ -52,13 +59,16 @@ def video_sink(target: Path, fps: float) -> Iterator[Sink]:
     with atomic(target) as draft:
 
         def add(name: Path, pixels: Pixels) -> None:
-            if not sizes:
-                sizes.append(pixels.shape[1::-1])
-                if not writer.open(str(draft), cv2.VideoWriter.fourcc(*codec), fps, sizes[0]):
-                    raise InputError(f"{target} cannot be written as a video of this size")
+            sizes.append(sizes[0] if sizes else pixels.shape[1::-1])
+            fourcc = cv2.VideoWriter.fourcc(*codec)
+            if len(sizes) == 1 and not writer.open(str(draft), fourcc, fps, sizes[0]):
+                raise InputError(f"{target} cannot be written as a video of this size")
             writer.write(cv2.cvtColor(cv2.resize(pixels, sizes[0]), cv2.COLOR_RGB2BGR))
 
         try:
             yield add
         finally:
             writer.release()
+        # The writer reports no failure, so the file is read back.
+        if sizes and _frames_in(draft) < len(sizes):
+            raise InputError(f"{target} was cut short as it was written; is the disk full?")

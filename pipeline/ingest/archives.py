@@ -7,17 +7,22 @@ import tarfile
 import urllib.request
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
 from tempfile import TemporaryDirectory
-from typing import IO
+from typing import IO, TypeVar
 
 from pipeline.store.errors import InputError
 from pipeline.store.files import atomic
 from pipeline.store.work import progress
 
+Member = TypeVar("Member")
+
 MAX_UNPACKED_BYTES = 200 * 2**30
+MAX_MEMBERS = 5_000_000
+# Pictures shrink a few times at most. Small archives are exempt, being harmless.
+MAX_EXPANSION, HARMLESS_BYTES = 200, 2**28
 CHUNK_BYTES = 2**20
 
 
@@ -59,28 +64,45 @@ def as_folder(path: Path) -> Iterator[Path]:
 def _unpack(archive: Path, folder: Path) -> None:
     if tarfile.is_tarfile(archive):
         with tarfile.open(archive) as tar:
-            members = [member for member in tar if not member.isdir()]
+            listed = _within_limits(archive, folder, tar, lambda member: member.size)
+            members = [member for member in listed if not member.isdir()]
             if links := [m.name for m in members if not (m.isfile() or m.islnk())]:
                 raise InputError(f"{archive}: {links[0]} is a link or a device, not a file")
-            targets = _targets(archive, folder, [(m.name, m.size) for m in members])
+            targets = _targets(archive, folder, [m.name for m in members])
             for member, target in zip(members, targets, strict=True):
                 _copy(tar.extractfile(member), target)
     elif zipfile.is_zipfile(archive):
         with zipfile.ZipFile(archive) as zipped:
-            entries = [e for e in zipped.infolist() if not e.filename.endswith(("/", "\\"))]
-            targets = _targets(archive, folder, [(e.filename, e.file_size) for e in entries])
+            files = _within_limits(archive, folder, zipped.infolist(), lambda e: e.file_size)
+            entries = [e for e in files if not e.filename.endswith(("/", "\\"))]
+            targets = _targets(archive, folder, [e.filename for e in entries])
             for entry, target in zip(entries, targets, strict=True):
                 _copy(zipped.open(entry), target)
     else:
         raise InputError(f"{archive} is not a folder, nor a whole zip or tar archive")
 
 
-def _targets(archive: Path, folder: Path, members: list[tuple[str, int]]) -> list[Path]:
+def _within_limits(
+    archive: Path, folder: Path, members: Iterable[Member], size_of: Callable[[Member], int]
+) -> Iterator[Member]:
+    """Stops at the first header past a limit: to reach a tar's next, all before it is inflated."""
+    plausible = max(HARMLESS_BYTES, MAX_EXPANSION * archive.stat().st_size)
+    limits = {
+        min(MAX_UNPACKED_BYTES, shutil.disk_usage(folder).free): "all that there is room for",
+        plausible: f"{MAX_EXPANSION} times its size; unpack it yourself if that is right",
+    }
+    most, total = min(limits), 0
+    for number, member in enumerate(members, 1):
+        if (total := total + size_of(member)) > most:
+            raise InputError(f"{archive} unpacks to over {most:,} bytes, {limits[most]}")
+        if number > MAX_MEMBERS:
+            raise InputError(f"{archive} has over the limit of {MAX_MEMBERS:,} members")
+        yield member
+
+
+def _targets(archive: Path, folder: Path, members: list[str]) -> list[Path]:
     """Where each member goes. Checks them all before anything is written."""
-    total = sum(size for _, size in members)
-    if total > (room := min(MAX_UNPACKED_BYTES, shutil.disk_usage(folder).free)):
-        raise InputError(f"{archive} unpacks to {total:,} bytes; there is room for {room:,}")
-    names = [PureWindowsPath(name) for name, _ in members]  # Splits at both kinds of slash.
+    names = [PureWindowsPath(name) for name in members]  # Splits at both kinds of slash.
     for name in names:
         if name.anchor or ".." in name.parts:
             raise InputError(f"{archive}: {name.as_posix()} points outside the archive")

@@ -5,6 +5,7 @@ process, which imports none of our stages and leaves once it has been idle for a
 forking is unsafe, or AEROBUST_FORK is 0, a stage runs here.
 """
 
+import gc
 import hashlib
 import importlib
 import json
@@ -20,8 +21,19 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-LIBRARIES = ("torch", "torch._dynamo", "timm", "pandas", "pyarrow.parquet", "sklearn.svm", "cv2")
-IDLE_S, GRACE_S = 15, 5
+import psutil
+
+LIBRARIES: tuple[str, ...] = (
+    "torch",
+    "torch._dynamo",
+    "timm",
+    "pandas",
+    "pyarrow.parquet",
+    "sklearn.svm",
+    "cv2",
+)
+LIBRARIES += ("pydantic.main", "pydantic.type_adapter", "ruamel.yaml", "safetensors.torch")
+IDLE_S, GRACE_S, WATCH_S = 15, 5, 0.2
 STREAMS = (0, 1, 2)
 # These differ from stage to stage, and no library reads them as it loads.
 PASSING = ("DVC_", "PYTEST_", "PWD", "OLDPWD", "SHLVL", "_")
@@ -30,6 +42,16 @@ PASSING = ("DVC_", "PYTEST_", "PWD", "OLDPWD", "SHLVL", "_")
 def run_stage(name: str, *arguments: str) -> None:
     sys.argv = [name, *arguments]
     runpy.run_module(f"pipeline.stages.{name}", run_name="__main__", alter_sys=True)
+
+
+def _end_with_parent() -> None:
+    """A stage that outlived a killed DVC would write its output under the next run's feet."""
+    parent = psutil.Process(os.getppid())
+    watched = [parent, *parent.parents()[: "-c" in parent.cmdline()]]  # Past DVC's shell.
+    with suppress(psutil.NoSuchProcess):
+        while all(each.is_running() and each.status() != psutil.STATUS_ZOMBIE for each in watched):
+            threading.Event().wait(WATCH_S)
+    os._exit(1)
 
 
 def _is_mine(peer: socket.socket) -> bool:
@@ -59,11 +81,13 @@ def _become_stage(client: socket.socket) -> None:
     signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Thread(target=_end_with, args=[client], daemon=True).start()
     run_stage(*arguments)
+    gc.freeze()
 
 
 def serve(listener: socket.socket) -> None:
     for library in LIBRARIES:
         importlib.import_module(library)
+    gc.freeze()  # Or each stage would spend a second, as it ends, on sweeping these libraries.
     running: dict[int, socket.socket] = {}
     idle_s = 0.0
     while idle_s < IDLE_S:
@@ -122,7 +146,10 @@ def _ask(arguments: list[str]) -> int | None:
 if __name__ == "__main__":
     if sys.argv[1] == "--serve":
         serve(socket.socket(fileno=int(sys.argv[2])))
-    elif (
+        sys.exit()
+    if os.environ.keys() & {"DVC_ROOT", "TORCHELASTIC_RUN_ID"}:
+        threading.Thread(target=_end_with_parent, daemon=True).start()
+    if (
         sys.platform != "linux"
         or os.environ.get("AEROBUST_FORK") == "0"
         or (code := _ask(sys.argv[1:])) is None

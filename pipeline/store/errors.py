@@ -9,6 +9,10 @@ class InputError(ValueError):
     """A fault in a file or a setting. The message names which, and the fix."""
 
 
+# What reading a parsed document raises when it is not laid out as its format says.
+MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)
+
+
 @contextmanager
 def one_line_errors() -> Iterator[None]:
     """End the process with one line, not a traceback, when the input is at fault."""

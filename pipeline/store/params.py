@@ -18,9 +18,11 @@ from pydantic import (
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from pipeline.store.errors import InputError
+from pipeline.store.errors import MALFORMED, InputError
 
 Checked = TypeVar("Checked")
+
+MAX_YAML_BYTES = 2**26
 
 
 def _number(value: object) -> object:
@@ -87,9 +89,11 @@ def checked(kind: type[Checked], value: object, where: str) -> Checked:
 
 def read_yaml(path: Path) -> dict[str, Any]:
     """Read as DVC does (YAML 1.2), so that both see the same values."""
+    if path.stat().st_size > MAX_YAML_BYTES:
+        raise InputError(f"{path} is over the limit of {MAX_YAML_BYTES:,} bytes")
     try:
         content = YAML(typ="safe", pure=True).load(path)
-    except YAMLError as error:
+    except (YAMLError, *MALFORMED) as error:
         raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
     if not isinstance(content, dict):
         raise InputError(f"{path} should hold `key: value` settings")

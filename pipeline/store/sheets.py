@@ -22,6 +22,7 @@ MAX_BYTES = 2**30
 BLANKS = ["", "nan", "NaN", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None"]
 OTHER_MARK = {".": ",", ",": "."}
 SPACES = " \u00a0\u202f"
+NUMBER = r"nan|[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,2})?"
 FORMULA = r"^[=+\-@\t\r]"
 
 
@@ -80,7 +81,7 @@ class Sheet:
             text = self._plain_number(column)
             self.refuse(
                 column,
-                ~text.str.fullmatch(r"nan|[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,2})?"),
+                ~text.str.fullmatch(NUMBER),
                 "is not a number",
             )
             values[:, columns.index(column)] = (

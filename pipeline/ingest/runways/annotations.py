@@ -14,7 +14,7 @@ import numpy as np
 from pipeline.geometry.runways import runway_key
 from pipeline.ingest.layout import SPLIT_FOLDERS
 from pipeline.ingest.runways.listing import Item, Listing, Source, outlined, split_named_in
-from pipeline.store.errors import InputError
+from pipeline.store.errors import MALFORMED, InputError
 from pipeline.store.frames import Frame, Object
 from pipeline.store.params import read_yaml
 from pipeline.store.sheets import read_text
@@ -26,14 +26,7 @@ def reading(source: Source, path: Path, kind: str) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (
-        KeyError,
-        IndexError,
-        TypeError,
-        ValueError,
-        AttributeError,
-        ElementTree.ParseError,
-    ) as error:
+    except (*MALFORMED, ElementTree.ParseError) as error:
         cause = f"it has no {error}" if isinstance(error, KeyError) else error
         raise InputError(f"{source.name(path)} cannot be read as {kind}: {cause}") from None
 

@@ -1,11 +1,13 @@
 """A camera from the YAML, XML or JSON file that OpenCV's calibration writes."""
 
 from pathlib import Path
+from typing import Any
 
 import cv2
+import numpy as np
 
 from pipeline.geometry.camera import CameraSettings
-from pipeline.store.errors import InputError
+from pipeline.store.errors import MALFORMED, InputError
 from pipeline.store.params import checked
 from pipeline.store.sheets import read_text
 
@@ -17,18 +19,27 @@ NODES = {
 }
 
 
+def _numbers(node: cv2.FileNode) -> Any:
+    """Not by `mat()`, which writes past its buffer if `rows` or `cols` is wrong."""
+    if node.isMap():
+        return _numbers(node.getNode("data"))
+    if node.isSeq():
+        return [_numbers(node.at(place)) for place in range(node.size())]
+    if not (node.isInt() or node.isReal()):
+        raise ValueError("it is not a number")
+    return node.real()
+
+
 def read_calibration(path: Path) -> CameraSettings:
     try:
         storage = cv2.FileStorage(read_text(path), cv2.FILE_STORAGE_READ | cv2.FILE_STORAGE_MEMORY)
         nodes = {
             key: node for key, name in NODES.items() if not (node := storage.getNode(name)).empty()
         }
-        values = {
-            key: node.mat().squeeze().tolist() if node.isMap() else node.real()
-            for key, node in nodes.items()
-        }
-    except (cv2.error, SystemError, AttributeError):
-        values = {}
-    if "matrix" not in values:
-        raise InputError(f"{path} is not an OpenCV calibration with a camera_matrix")
+        values = {key: _numbers(node) for key, node in nodes.items()}
+        values["matrix"] = np.reshape(values["matrix"], (3, 3)).tolist()
+    except InputError:
+        raise
+    except (cv2.error, SystemError, *MALFORMED):
+        raise InputError(f"{path} is not an OpenCV calibration with a camera_matrix") from None
     return checked(CameraSettings, values, str(path))

@@ -13,7 +13,7 @@ from pipeline.geometry.runways import (
     runway_key,
     with_sides_from_geometry,
 )
-from pipeline.store.errors import InputError
+from pipeline.store.errors import MALFORMED, InputError
 from pipeline.store.files import write_json
 from pipeline.store.sheets import has_columns, read_sheet, read_text
 
@@ -59,7 +59,7 @@ def _lard(path: Path) -> Runways:
         raise InputError(f"{path} is not valid JSON: {error}") from None
     except InputError:
         raise
-    except (KeyError, TypeError, AttributeError, ValueError) as error:
+    except MALFORMED as error:
         raise InputError(
             f"{path} is not laid out as LARD's runway database is, at {place} ({error!r})"
         ) from None
