@@ -2,7 +2,7 @@ PYTHON ?= python3
 # Stages call `python`, so the environment must come first on the path.
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: run test benchmark-attacks benchmark-defenses benchmark-runways benchmark-weather \
+.PHONY: run test benchmark benchmark-attacks benchmark-defenses benchmark-runways benchmark-weather \
 	benchmark-onboard benchmark-stock
 
 run: .venv/installed
@@ -14,6 +14,9 @@ test: .venv/installed
 	.venv/bin/mypy
 	.venv/bin/lint-imports
 	OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses 2 --dist worksteal
+
+benchmark: .venv/installed
+	.venv/bin/python -m benchmarks.everything $(ARGS)
 
 # torchattacks asks for old versions of libraries that it does not need.
 benchmark-attacks: .venv/installed

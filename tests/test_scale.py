@@ -1,7 +1,8 @@
 """A two-node Ray cluster, and two training processes, on loopback."""
 
 import shutil
-from contextlib import ExitStack, suppress
+from contextlib import suppress
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import psutil
@@ -11,9 +12,20 @@ import torch
 from pipeline.store.params import read_yaml
 from pipeline.store.weights import read_weights
 from tests.helpers import edit_params
-from tests.workspaces import contents, free_port, is_open, repro, shell, started, succeeds, wait_for
+from tests.workspaces import contents, free_port, repro, shell, started, succeeds, wait_for
 
 ON_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
+WITH_A_TOKEN = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": "5ec2e7" * 8}
+TWO_NODES = """
+import signal, sys
+from ray.cluster_utils import Cluster
+
+cluster, size = Cluster(), {"num_cpus": 1, "object_store_memory": 2**28}
+cluster.add_node(gcs_server_port=int(sys.argv[1]), include_dashboard=False, **size)
+cluster.add_node(**size)
+open("ready", "w")
+signal.pause()
+"""
 SPREAD = {
     "ingest sar": "data/ingest/sar",
     "footage filmed": "data/frames/filmed",
@@ -26,18 +38,15 @@ SPREAD = {
 @pytest.fixture
 def ray_nodes(monkeypatch):
     """They start in an empty folder, and so see nothing of the workspace."""
-    for name, value in ON_LOOPBACK.items():
+    for name, value in (ON_LOOPBACK | WITH_A_TOKEN).items():
         monkeypatch.setenv(name, value)
     port = free_port()
-    common = ("ray", "start", "--block", "--num-cpus=1", f"--object-store-memory={2**28}")
-    with ExitStack() as stack:
-        folder = stack.enter_context(TemporaryDirectory(ignore_cleanup_errors=True))
-        first = ("--head", f"--port={port}", "--include-dashboard=false", f"--temp-dir={folder}")
-        nodes = [stack.enter_context(started(folder, *common, *first, "--disable-usage-stats"))]
-        wait_for(lambda: is_open(port))
-        nodes.append(stack.enter_context(started(folder, *common, f"--address=127.0.0.1:{port}")))
-        wait_for(lambda: all(processes_named("raylet", node) for node in nodes))
-        yield f"127.0.0.1:{port}", nodes
+    with (
+        TemporaryDirectory(ignore_cleanup_errors=True) as folder,  # Its sockets need a short path.
+        started(folder, "python", "-c", TWO_NODES, port, RAY_TMPDIR=folder) as ray,
+    ):
+        wait_for(lambda: Path(folder, "ready").exists() or ray.poll())
+        yield f"127.0.0.1:{port}", processes_named("raylet", ray)
 
 
 def processes_named(title, node):

@@ -63,12 +63,12 @@ def test_a_teammate_recomputes_nothing_of_the_study_or_of_an_edit(clone, tmp_pat
     assert repro(mate) == set()
     assert contents(mate / "reports") == contents(clone / "reports")
 
-    succeeds(clone, "dvc exp run -S attack.bim.eps=32/255 && dvc push --run-cache")
+    succeeds(clone, "dvc exp run -S detect.neighbours=3 && dvc push --run-cache")
     changes = json.loads(succeeds(clone, "dvc metrics diff --json"))["reports/metrics.json"]
     assert "recognition.sar.detector_auroc.bim" in changes
     plots = json.loads(succeeds(clone, "dvc plots diff --json"))
     assert not plots.get("errors")
-    assert all(each[0]["revisions"] == ["HEAD", "workspace"] for each in plots["data"].values())
+    assert [len(each[0]["revisions"]) for each in plots["data"].values()] == [2, 2, 2]
 
     shutil.copy(clone / "params.yaml", mate)
     assert repro(mate, "--pull") == set()

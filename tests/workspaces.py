@@ -11,7 +11,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
-from hatchling.builders.wheel import WheelBuilder
 
 from pipeline.store.params import read_yaml
 from tests.helpers import ROOT, edit_params
@@ -51,7 +50,7 @@ def repro(folder, options=""):
     return set(re.findall(r"Running stage '(.+)':", succeeds(folder, f"dvc repro {options}")))
 
 
-def wait_for(condition, seconds=120):
+def wait_for(condition, seconds=90):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, "it never happened"
@@ -110,8 +109,8 @@ def init_from(package, folder):
 
 def build(folder):
     """A finished workspace, from a wheel. Its SAR set is a folder with awkward class names."""
-    wheel = next(WheelBuilder(ROOT).build(directory=folder.parent / "dist", versions=["standard"]))
-    init_from(wheel, folder)
+    succeeds(ROOT, f"python -m hatchling build --target wheel --directory {folder}-wheel")
+    init_from(f"{folder}-wheel/*.whl", folder)
     shell(folder, "python -m pipeline.stages generate sar").check_returncode()
     shutil.unpack_archive(folder / "data/generate/sar.zip", folder / "my chips")
     for old, new in ODD_CLASSES.items():

@@ -11,7 +11,7 @@ from torch.nn import functional as F
 from torch.nn.utils.fusion import fuse_conv_bn_weights
 
 from pipeline.recognition.classifier import parameter_count
-from pipeline.recognition.precision import has_bfloat16, mixed_precision
+from pipeline.recognition.precision import has_bfloat16, mixed_precision, speed_up_depthwise
 
 # Below this size a model spends its time in Python, and tuning would cost more than it saves.
 MIN_PARAMETERS = 200_000
@@ -150,6 +150,7 @@ def _cast(model: nn.Module, heads: list[nn.Linear], *, bfloat16: bool) -> nn.Mod
             torch.bfloat16 if halve else parameter.dtype,
             memory_format=torch.channels_last if parameter.ndim == 4 else torch.preserve_format,
         )
+    speed_up_depthwise(model)
     for head in heads:
         head.forward = partial(_float32_linear, head)  # type: ignore[method-assign]
     return model

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from pipeline.landing.layers import even_contrast
 from pipeline.landing.yolo import STRIDES, Yolo
+from pipeline.recognition.precision import speed_up_depthwise
 from pipeline.recognition.zoo import look_up
 from pipeline.store.errors import InputError
 from pipeline.store.frames import LABELS
@@ -87,6 +88,7 @@ class Normalised(nn.Module):
             self.network = timm.create_model(
                 name, features_only=True, pretrained=True, pretrained_cfg_overlay=overlay
             )
+        speed_up_depthwise(self.network)
         self.channels = [self.network.feature_info.channels()[level] for level in self.levels]
         self.mean, self.std = (
             nn.Buffer(torch.tensor(values).view(3, 1, 1))

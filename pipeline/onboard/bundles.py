@@ -13,7 +13,7 @@ from pipeline.onboard.runtimes import Precision, Runtime, Session, open_session
 from pipeline.onboard.tracking import LANES
 from pipeline.store.errors import InputError
 from pipeline.store.params import Count, NonNegative, Settings
-from pipeline.store.stamps import read_stamp, stamped
+from pipeline.store.stamps import DamagedError, read_stamp, stamped
 from pipeline.store.work import thread_map
 
 MANIFEST = "bundle.json"
@@ -55,7 +55,7 @@ def write_manifest(
 def read_manifest(folder: Path, kind: Kind) -> dict[str, Any]:
     try:
         facts = read_stamp((folder / MANIFEST).read_bytes(), folder / MANIFEST)
-    except (OSError, json.JSONDecodeError, UnicodeDecodeError, KeyError):
+    except (OSError, DamagedError):
         raise InputError(f"{folder} is no bundle: its {MANIFEST} is missing or damaged") from None
     if facts["kind"] != kind:
         raise InputError(f"{folder} is a {facts['kind']} bundle, and this needs a {kind} one")

@@ -28,26 +28,32 @@ def keep_freed_memory() -> None:
         libc.mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
 
 
-class _WideConv(nn.Conv2d):
+class _Depthwise(nn.Conv2d):
     def forward(self, input: Tensor) -> Tensor:
-        if not (self.weight.requires_grad and torch.is_grad_enabled() and input.is_cpu):
+        is_slow = self.weight.requires_grad or (input.requires_grad and self.stride != (1, 1))
+        if not (is_slow and torch.is_grad_enabled() and torch.is_autocast_enabled("cpu")):
             return super().forward(input)
         with torch.autocast("cpu", enabled=False):
-            return super().forward(input.float()).to(input.dtype)
+            bias = None if self.bias is None else self.bias.float()
+            return self._conv_forward(input.float(), self.weight.float(), bias).bfloat16()
 
 
-def prepare_to_train(network: nn.Module) -> None:
+def speed_up_depthwise(network: nn.Module) -> None:
     """On a CPU, only the plain 3 x 3 depthwise convolution has a fast bfloat16 backward pass.
 
-    The others take 3 to 20 times as long as in float32, so they learn in that.
+    The others take 3 to 20 times as long as in float32, so they use that when one is to follow.
     """
-    keep_freed_memory()
-    network.to(memory_format=torch.channels_last).train()
     for layer in network.modules():
         if type(layer) is not nn.Conv2d or not layer.groups == layer.in_channels > 1:
             continue
         if (layer.stride, layer.kernel_size) != ((1, 1), (3, 3)):
-            layer.__class__ = _WideConv
+            layer.__class__ = _Depthwise
+
+
+def prepare_to_train(network: nn.Module) -> None:
+    keep_freed_memory()
+    speed_up_depthwise(network)
+    network.to(memory_format=torch.channels_last).train()
 
 
 def choose_device(name: str) -> torch.device:

@@ -104,6 +104,9 @@ def serve(listener: socket.socket) -> None:
             if (ended := os.waitpid(child, os.WNOHANG))[0]:
                 with running.pop(child) as waiting, suppress(OSError):
                     waiting.sendall(str(os.waitstatus_to_exitcode(ended[1])).encode())
+                if os.WIFSIGNALED(ended[1]):  # Its workers would wait for it for ever.
+                    with suppress(ProcessLookupError):
+                        os.killpg(child, signal.SIGKILL)
 
 
 def _ask(arguments: list[str]) -> int | None:

@@ -1,6 +1,5 @@
 """Fits the chain's score threshold and its intervals, on validation frames."""
 
-import json
 from dataclasses import asdict, replace
 from itertools import islice
 
@@ -36,8 +35,8 @@ def load_calibration(model: str) -> Calibration:
     path = FOLDER / f"{model}.json"
     try:
         return Calibration(**read_stamp(path.read_bytes(), path))
-    except (FileNotFoundError, json.JSONDecodeError):
-        raise InputError(f"{path} is missing or damaged: run `dvc repro` or `dvc pull`") from None
+    except FileNotFoundError:
+        raise InputError(f"{path} is missing: run `dvc repro` or `dvc pull`") from None
 
 
 def workspace_chain(callers: int = 1) -> tuple[Networks, Calibration, Limits]:

@@ -52,7 +52,7 @@ def _connected(address: str, folders: tuple[Path, ...]) -> Any:
                     (host.removeprefix("ray://"), int(port)), CONNECT_S
                 ).close()
             ray.init(address, runtime_env={"working_dir": carried}, logging_level=logging.ERROR)
-        except (OSError, OverflowError) as error:
+        except (OSError, OverflowError, ray.exceptions.RayError) as error:
             raise InputError(f"cluster.address: no Ray answers at {address} ({error})") from None
     return ray
 

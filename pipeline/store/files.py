@@ -14,7 +14,7 @@ import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pipeline.store.stamps import METADATA_KEY, damaged, read_stamp, stamp
+from pipeline.store.stamps import METADATA_KEY, DamagedError, read_stamp, stamp
 
 DRAFT = ".partial"
 
@@ -74,7 +74,7 @@ def open_table(path: Path) -> Iterator[pq.ParquetFile]:
     except (pa.ArrowException, UnicodeDecodeError, OSError) as error:
         if isinstance(error, OSError) and error.errno:  # Arrow's own have no number.
             raise
-        raise damaged(path) from error
+        raise DamagedError(path) from error
 
 
 def table_facts(path: Path) -> dict[str, Any]:

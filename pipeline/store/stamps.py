@@ -19,8 +19,9 @@ def stamp(facts: dict[str, Any]) -> dict[str, str]:
     return {METADATA_KEY: json.dumps(stamped(facts), sort_keys=True)}
 
 
-def damaged(path: Path) -> InputError:
-    return InputError(f"{path} is damaged; `dvc checkout --force` restores it")
+class DamagedError(InputError):
+    def __init__(self, path: Path):
+        super().__init__(f"{path} is damaged; `dvc checkout --force` restores it")
 
 
 def read_stamp(text: str | bytes | None, path: Path) -> dict[str, Any]:
@@ -30,7 +31,7 @@ def read_stamp(text: str | bytes | None, path: Path) -> dict[str, Any]:
         facts: dict[str, Any] = json.loads(text)
         version = int(facts.pop("format"))
     except (ValueError, KeyError) as error:
-        raise damaged(path) from error
+        raise DamagedError(path) from error
     if version > FORMAT_VERSION:
         raise InputError(f"{path} has format {version}: upgrade aerobust to read it")
     return facts

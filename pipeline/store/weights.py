@@ -11,7 +11,7 @@ from torch import Tensor, uint8
 
 from pipeline.store.errors import InputError
 from pipeline.store.files import atomic
-from pipeline.store.stamps import METADATA_KEY, damaged, read_stamp, stamp
+from pipeline.store.stamps import METADATA_KEY, DamagedError, read_stamp, stamp
 
 
 def _checksum(tensors: Mapping[str, Tensor]) -> int:
@@ -38,7 +38,7 @@ def read_weights(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
             facts = read_stamp((file.metadata() or {}).get(METADATA_KEY), path)
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     except SafetensorError as error:
-        raise damaged(path) from error
+        raise DamagedError(path) from error
     if facts.pop("crc32", None) not in (None, _checksum(tensors)):
-        raise damaged(path)
+        raise DamagedError(path)
     return tensors, facts

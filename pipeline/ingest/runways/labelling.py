@@ -1,7 +1,6 @@
 """Labels for a picture whose camera pose is known, by projecting the runways into it."""
 
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 
@@ -20,7 +19,7 @@ class Labeller:
     def __init__(self, runways: Runways, earth: Earth):
         self.runways, self.earth = runways, earth
         self.thresholds = ecef_from_geodetic(runways.corners, earth)[:, 2:].mean(1)
-        self.strips = cache(runways.seen_from)
+        self.strips: dict[int, list[tuple[str, Floats]]] = {}
 
     def _paths(self, pose: Floats, rows: list[int]) -> Floats:
         return paths_from_poses(
@@ -65,7 +64,9 @@ class Labeller:
         if frame.runway is None:
             return frame
         row = self.runways.row(frame.airport, frame.runway)
-        names, corners = zip(*self.strips(row), strict=True)
+        if row not in self.strips:
+            self.strips[row] = self.runways.seen_from(row)
+        names, corners = zip(*self.strips[row], strict=True)
         points = in_camera_frame(
             pose[None], ecef_from_geodetic(np.vstack(corners), self.earth)[None], self.earth
         )
