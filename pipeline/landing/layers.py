@@ -10,8 +10,9 @@ from torch.nn import functional as F
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from pipeline.geometry.earth import Floats
-from pipeline.recognition.precision import has_bfloat16, keep_freed_memory, mixed_precision
+from pipeline.recognition.precision import has_bfloat16, keep_freed_memory
 from pipeline.store.shards import Pixels
+from pipeline.store.work import is_one_of_many
 
 CELL_PX, NEIGHBOURHOOD_PX = 8, 40
 CONTRAST_FLOOR, EVEN_CONTRAST = 0.015, 0.15
@@ -103,5 +104,8 @@ class Runner:
 
     @torch.inference_mode()
     def __call__(self, pictures: Pixels) -> Floats:
-        with mixed_precision(self.device):
+        if is_one_of_many() and torch.get_num_threads() > 1:
+            torch.set_num_threads(1)  # For this thread alone.
+        # Not `mixed_precision`, which also sets flags that all threads share.
+        with torch.autocast(self.device.type, torch.bfloat16, has_bfloat16(self.device)):
             return self.network(as_tensor(pictures, self.device)).cpu().numpy()

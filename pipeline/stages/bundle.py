@@ -17,6 +17,7 @@ from pipeline.stages.workspace import output, settings
 from pipeline.store.files import atomic_folder
 from pipeline.store.frames import Frame, decode_picture
 from pipeline.store.results import Row, rows, write_results
+from pipeline.store.work import worker_count
 from pipeline.studies.restoration import ap_lost
 from pipeline.studies.scoring import Seen, look_at
 
@@ -60,7 +61,7 @@ def main() -> None:
             (folder := root / precision).mkdir()
             files = write_chain(folder, modules, samples, precision)
             write_manifest(folder, "landing", files, facts)
-            seen = looks(open_chain(folder, callers=1)[0])
+            seen = looks(open_chain(folder, callers=worker_count())[0])
             lost = {
                 name: ap_lost(own, before, labels)
                 for (name, _, labels), own, before in zip(checks, seen, original, strict=True)

@@ -13,6 +13,7 @@ from pipeline.recognition.epochs import CHECKPOINTS, Checkpoints
 from pipeline.recognition.precision import choose_device
 from pipeline.stages.workspace import checkpoint_folder, cluster, params, section, this_cell
 from pipeline.store.errors import InputError, about
+from pipeline.store.files import ANOTHER_WRITES
 from pipeline.store.params import NonNegative, checked, read_yaml
 from pipeline.store.work import worker_count
 
@@ -67,6 +68,7 @@ def training_of(where: str, chosen: parallel.Batches) -> Iterator[None]:
     with about(where):
         if "TORCHELASTIC_RUN_ID" in os.environ:
             parallel.join(choose_device(section("device")))
+            ANOTHER_WRITES.set(os.environ["LOCAL_RANK"] != "0")
         elif chosen.processes > 1:
             _run_under_torchrun(chosen.processes)
             sys.exit()

@@ -5,6 +5,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -17,6 +18,8 @@ import pyarrow.parquet as pq
 from pipeline.store.stamps import METADATA_KEY, DamagedError, read_stamp, stamp
 
 DRAFT = ".partial"
+# Of the processes that train together on one machine, only the first keeps what it writes.
+ANOTHER_WRITES = ContextVar("another_writes", default=False)
 
 
 @contextmanager
@@ -26,8 +29,8 @@ def atomic(target: Path) -> Iterator[Path]:
     with TemporaryDirectory(dir=target.parent, prefix=f"{DRAFT}-{os.getpid()}-") as scratch:
         draft = Path(scratch, target.name)
         yield draft
-        if "TORCHELASTIC_RUN_ID" in os.environ and os.environ["LOCAL_RANK"] != "0":
-            return  # One training process writes for all on its machine.
+        if ANOTHER_WRITES.get():
+            return
         if target.is_dir():  # Moved aside whole, since half of it could pass for all.
             target.rename(Path(scratch, f"{target.name}.old"))
         draft.replace(target)

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import (
@@ -26,6 +27,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 FILES_PER_TASK = 32
+MAP_THREAD = "map"
 CLUSTER_ADDRESS: ContextVar[str | None] = ContextVar("cluster_address", default=None)
 
 
@@ -66,9 +68,14 @@ def _in_order(
 
 
 def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """On threads: for work in codecs, which release the GIL."""
+    """On threads: for work in codecs and networks, which release the GIL."""
     workers = worker_count()
-    return _in_order(ThreadPoolExecutor(workers), function, items, 8 * workers)
+    return _in_order(ThreadPoolExecutor(workers, MAP_THREAD), function, items, 8 * workers)
+
+
+def is_one_of_many() -> bool:
+    """Whether this is a thread of `thread_map`, whose others fill the other cores."""
+    return threading.current_thread().name.startswith(MAP_THREAD)
 
 
 def process_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:

@@ -17,7 +17,7 @@ from pipeline.onboard.chain import Networks, observe
 from pipeline.onboard.detections import RUNWAY
 from pipeline.store.frames import Frame, decode_depth, decode_picture, showing
 from pipeline.store.results import Estimate, Row, rows
-from pipeline.store.work import progress
+from pipeline.store.work import progress, thread_map
 from pipeline.studies.scoring import Seen, groups_of, matches_of, without_pictures
 
 VISIBILITIES = (1, 1.5, 2.25, 3.4, 5)
@@ -34,14 +34,17 @@ class Restored(NamedTuple):
 def restore(
     networks: Networks, frames: Iterable[Frame], label: str, *, with_markings: bool
 ) -> Restored:
-    seen, likeness = [], []
-    for frame in progress(frames, label):
+    def look(frame: Frame) -> tuple[Seen, list[float]]:
         sighting = observe(networks, decode_picture(frame.image), with_markings=with_markings)
-        seen.append(without_pictures(frame, sighting))
+        likeness = []
         if frame.clear_image and sighting.picture is not None:
             clear = decode_picture(frame.clear_image)
-            likeness.append((psnr_db(sighting.picture, clear), ssim(sighting.picture, clear)))
-    return Restored(seen, np.reshape(likeness, (-1, 2)))
+            likeness = [psnr_db(sighting.picture, clear), ssim(sighting.picture, clear)]
+        return without_pictures(frame, sighting), likeness
+
+    looks = list(progress(thread_map(look, frames), label))
+    scores = [likeness for _, likeness in looks if likeness]
+    return Restored([seen for seen, _ in looks], np.reshape(scores, (-1, 2)))
 
 
 def _resampled(seen: Sequence[Seen], labels: Iterable[int], weights: Floats) -> tuple[Floats, int]:

@@ -16,7 +16,7 @@ from pipeline.metrics.coco import MIN_SIDE_PX, Boxes, Matches, match
 from pipeline.onboard.chain import Networks, Sighting, observe
 from pipeline.onboard.detections import Detections
 from pipeline.store.frames import LABELS, Frame, decode_picture
-from pipeline.store.work import progress
+from pipeline.store.work import progress, thread_map
 
 BACKGROUND = len(LABELS)
 BOX_COLUMNS = ["x0", "y0", "x1", "y1"]
@@ -36,12 +36,11 @@ def without_pictures(frame: Frame, sighting: Sighting) -> Seen:
 def look_at(
     networks: Networks, frames: Iterable[Frame], label: str, *, with_markings: bool = False
 ) -> list[Seen]:
-    return [
-        without_pictures(
-            frame, observe(networks, decode_picture(frame.image), with_markings=with_markings)
-        )
-        for frame in progress(frames, label)
-    ]
+    def look(frame: Frame) -> Seen:
+        picture = decode_picture(frame.image)
+        return without_pictures(frame, observe(networks, picture, with_markings=with_markings))
+
+    return list(progress(thread_map(look, frames), label))
 
 
 def objects_of(frame: Frame, *, all_runways: bool = False) -> Boxes:
