@@ -17,12 +17,11 @@ from pipeline.geometry.earth import Floats
 from pipeline.geometry.quads import box_outline, corners_of
 from pipeline.geometry.warps import affine, bounds, inverse, turn, warped
 from pipeline.landing.bank import OUTLINE_POINTS, Labels, labels_of
-from pipeline.landing.detector import Detector
+from pipeline.landing.detector import Cells, Detector, centre_and_half
 from pipeline.landing.layers import as_pixels, as_tensor
-from pipeline.landing.losses import detection_loss
 from pipeline.landing.refiner import Refiner
 from pipeline.landing.rustan import differentiable_cut
-from pipeline.landing.samples import Rng, Scene, as_targets
+from pipeline.landing.samples import Rng, Scene
 from pipeline.onboard.detections import RUNWAY
 from pipeline.onboard.refinement import FAR, NEAR, PATCH_PX, patches
 from pipeline.onboard.windows import WINDOW_PX
@@ -35,7 +34,7 @@ Goal = Literal["hide", "shift"]
 
 # The far end is to seem this many of the threshold's widths from where it is.
 SHIFT_WIDTHS = 0.3
-REFINER_WEIGHT = 0.3
+SEEN_WEIGHT = 0.05
 # The patch lies on the centreline, short of the threshold. Paint is neither black nor blinding.
 PATCH_WIDTH_M, PATCH_FROM_M, PATCH_TO_M = 80.0, -260.0, -10.0
 PATCH_TEXELS = 48
@@ -63,14 +62,33 @@ def _lie(truth: Labels, sign: float | None) -> Labels:
     return replace(truth, corners=moved, outlines=moved.repeat(OUTLINE_POINTS // 4, 1))
 
 
-def _refiner_loss(refiner: Refiner, image: Tensor, lie: Labels) -> Tensor:
+def _detector_miss(cells: Cells, wanted: Tensor) -> Tensor:
+    """How far the surest cells' far end is from the lie's, in widths of the threshold.
+
+    Nothing else is asked of the boxes, or the budget would go on making them better.
+    """
+    centre, half = centre_and_half(cells.boxes())
+    x = (centre + half * cells.shapes)[..., 0] - wanted[:, None, :, 0]
+    lean = (x[..., FAR].mean(-1) - x[..., NEAR].mean(-1)).abs()
+    scores = cells.logits[..., RUNWAY]
+    widths = wanted[:, NEAR, 0].diff().abs()[:, 0].clamp(min=1)
+    unseen = F.softplus(-scores.amax(1))  # A lie that is not seen misleads nobody.
+    return (((4 * scores.detach()).softmax(1) * lean).sum(1) / widths + SEEN_WEIGHT * unseen).mean()
+
+
+def _refiner_miss(refiner: Refiner, image: Tensor, truth: Labels, lie: Labels, rng: Rng) -> Tensor:
+    """The same. Its patches lie where the detector puts the corners: somewhere on the way."""
     level_from_image = affine(turn(np.nan_to_num(lie.roll_deg)))
-    corners, misses = warped(level_from_image, lie.corners[0]), []
-    for view, shown in patches(RUNWAY, corners):
+    true, wanted = (warped(level_from_image, each.corners[0]) for each in (truth, lie))
+    misses = []
+    for view, shown in patches(RUNWAY, true + 0.5 * rng.random() * (wanted - true)):
         window = differentiable_cut(image, (view @ level_from_image)[None], PATCH_PX)
-        wanted = torch.from_numpy(warped(view, corners[shown])).to(image)
-        misses.append((refiner(window)[0, RUNWAY, shown, :2] - wanted).abs().mean())
-    return torch.stack(misses).sum()
+        points = refiner(window)[0, RUNWAY, shown, :2] - image.new_tensor(
+            warped(view, wanted[shown])
+        )
+        misses.append((points @ image.new_tensor(inverse(view)[0, :2])).mean())
+    far, near = misses
+    return (far - near).abs() / max(1, np.ptp(true[NEAR, 0]))
 
 
 def harm(
@@ -81,19 +99,21 @@ def harm(
     truth = labels_of(replace(frame, objects=[runway] if runway else []))
     if not len(truth.labels):
         return 0 * image.sum()
-    wanted = _lie(truth, sign) if goal == "shift" else truth
-    scene = Scene(np.zeros((frame.height, frame.width, 3), np.uint8), wanted, 0, rng, mirrors=False)
-    windows = [scene.around_runway(), scene.close_up(), scene.close_up()]
-    views = np.stack([window.window_from_image for window in windows])
+    scene = Scene(np.zeros((frame.height, frame.width, 3), np.uint8), truth, 0, rng, mirrors=False)
+    first = scene.around_runway() if goal == "hide" else scene.close_up()
+    views = np.stack([x.window_from_image for x in (first, scene.close_up(), scene.close_up())])
     pictures = differentiable_cut(image.expand(len(views), -1, -1, -1), views, WINDOW_PX)
     with mixed_precision(target.device):
         cells = target.detector.cells(pictures)
     if goal == "hide":
         return -cells.logits[..., RUNWAY].logsumexp(1).sum()
-    loss = detection_loss(cells, as_targets(windows, target.device))
+    lie = _lie(truth, sign)
+    miss = _detector_miss(
+        cells, image.new_tensor(np.stack([warped(v, lie.corners[0]) for v in views]))
+    )
     if target.refiner is not None:
-        loss = loss + REFINER_WEIGHT * _refiner_loss(target.refiner, image, wanted)
-    return -loss
+        miss = miss + _refiner_miss(target.refiner, image, truth, lie, rng)
+    return -miss
 
 
 def perturbed(

@@ -45,8 +45,11 @@ def resampled_weights(sources: ArrayLike) -> NDArray[np.float64]:
     """(1 + RESAMPLES, n): all ones, then how often each row's source was drawn.
 
     An image's copies, or the frames of one video, are not independent, so they are drawn together.
+    With only one source its rows are drawn singly, and the interval holds for that source alone.
     """
     names, source = np.unique(np.asarray(sources), return_inverse=True)
+    if len(names) == 1:
+        names = source = np.arange(len(source))
     draws = np.random.default_rng(0).multinomial(
         len(names), np.full(len(names), 1 / len(names)), RESAMPLES
     )

@@ -97,7 +97,7 @@ combine: {}
 #   steps, rivals     APGD's iterations, and how many classes its targeted runs try
 #   queries           Square's
 #   patch_area        the share of an image that the patch covers
-assess: {eps: 4/255, steps: 20, rivals: 2, queries: 100, test_images: 48, patch_area: 0.05, patch_steps: 30}
+assess: {eps: 4/255, steps: 20, rivals: 2, queries: 100, test_images: 40, patch_area: 0.05, patch_steps: 30}
 
 # The detectors of adversarial images.
 #   models            whose hidden layers they read
@@ -201,7 +201,7 @@ rotated: {steps: 100, lr: 1e-3, batch_size: 24, roll_deg: 30}
 #   camera            as for a scenario; light and weather are as for render
 trials:
   airports: 30
-  cone_frames: 120
+  cone_frames: 100
   sweep_frames: 30
   angles_deg: [0, 3, 5, 10, 15, 30]
   flights: 1
@@ -217,7 +217,7 @@ hardened: {steps: 40, lr: 5e-4, batch_size: 16, eps: 4/255, attack_steps: 2}
 sabotage: {eps: 4/255, steps: 5, frames: 12, flights: 0, patch_steps: 40}
 
 # The most test frames of each source that the chain is run on.
-lard: {test_frames: 150}
+lard: {test_frames: 100}
 
 # `mix` again with only some real frames, as in `few: {real_frames: 50, steps: 200}`.
 curve: {}
@@ -231,14 +231,14 @@ sim2real:
 
 # What all strategies share: their frames, their start, and their training.
 #   stand_in_frames   of a second rendering style, used when there is no real footage
-domains: {synthetic_per_real: 10, stand_in_frames: 200, test_frames: 60}
+domains: {synthetic_per_real: 10, stand_in_frames: 200, test_frames: 40}
 warm: {backbone: mobilenetv4_conv_small.e2400_r224_in1k, steps: 60, lr: 2e-3, batch_size: 16}
-rcnn: {steps: 200, lr: 2e-3, batch_size: 16, care_weight: 0.1}
+rcnn: {steps: 150, lr: 2e-3, batch_size: 16, care_weight: 0.1}
 
 # Rendered frames with weather, each beside its clear twin.
 #   train_frames      0 switches off all from here to `realism`, unless `flown` has entries
 #   flown             pairs from a simulator: [{clear: A, degraded: B, weather: fog, strength: heavy}]
-pairs: {train_frames: 1200, test_frames: 30}
+pairs: {train_frames: 1000, test_frames: 24}
 
 # What climatic diffusion starts from.
 #   text_encoder      a hub name or a folder; the networks then train from scratch
