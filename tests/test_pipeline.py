@@ -176,6 +176,8 @@ def test_no_stage_can_go_stale(built, tmp_path, name):
     # The last only starts a stage.
     for path in [*(dep["path"] for dep in cell["deps"]), *listed, "pipeline/stages/__main__.py"]:
         copy(built / path, tmp_path / path)
+    if any(dep["path"].startswith("data/plugins") for dep in cell["deps"]):  # Digests of these.
+        copy(built / "plugins", tmp_path / "plugins")
     tracked = {}
     for key, value in cell.get("params", {}).get("params.yaml", {}).items():
         *parents, last = key.split(".")

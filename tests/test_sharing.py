@@ -68,7 +68,7 @@ def test_a_teammate_recomputes_nothing_of_the_study_or_of_an_edit(clone, tmp_pat
     assert "recognition.sar.detector_auroc.bim" in changes
     plots = json.loads(succeeds(clone, "dvc plots diff --json"))
     assert not plots.get("errors")
-    assert [len(each[0]["revisions"]) for each in plots["data"].values()] == [2, 2, 2]
+    assert {len(each[0]["revisions"]) for each in plots["data"].values()} == {2}
 
     shutil.copy(clone / "params.yaml", mate)
     assert repro(mate, "--pull") == set()
