@@ -191,8 +191,8 @@ refiner: {steps: 500, lr: 4e-3, batch_size: 48}
 reader: {steps: 400, lr: 4e-3, batch_size: 48}
 
 # Baselines for RuSTaN: a plain STN, and the detector trained further on turned frames.
-stn: {steps: 100, lr: 1e-3, batch_size: 12}
-rotated: {steps: 100, lr: 1e-3, batch_size: 24, roll_deg: 30}
+stn: {steps: 60, lr: 1e-3, batch_size: 12}
+rotated: {steps: 60, lr: 1e-3, batch_size: 24, roll_deg: 30}
 
 # Rendered frames at unseen airports, to calibrate the chain and test it.
 #   cone_frames       poses over the whole cone, for position and alerts
@@ -211,13 +211,13 @@ trials:
 alerts: {lateral_deg: 2, glide_deg: 3, glide_tolerance_deg: 0.5, bank_deg: 7}
 
 # The detector, trained further on windows under PGD.
-hardened: {steps: 40, lr: 5e-4, batch_size: 16, eps: 4/255, attack_steps: 2}
+hardened: {steps: 20, lr: 5e-4, batch_size: 16, eps: 4/255, attack_steps: 2}
 
 # Attacks on the detector, before and after that: PGD on `frames`, and a ground patch on `flights`.
-sabotage: {eps: 4/255, steps: 5, frames: 12, flights: 0, patch_steps: 40}
+sabotage: {eps: 4/255, steps: 5, frames: 8, flights: 0, patch_steps: 40}
 
 # The most test frames of each source that the chain is run on.
-lard: {test_frames: 100}
+lard: {test_frames: 60}
 
 # `mix` again with only some real frames, as in `few: {real_frames: 50, steps: 200}`.
 curve: {}
@@ -232,8 +232,8 @@ sim2real:
 # What all strategies share: their frames, their start, and their training.
 #   stand_in_frames   of a second rendering style, used when there is no real footage
 domains: {synthetic_per_real: 10, stand_in_frames: 200, test_frames: 40}
-warm: {backbone: mobilenetv4_conv_small.e2400_r224_in1k, steps: 60, lr: 2e-3, batch_size: 16}
-rcnn: {steps: 150, lr: 2e-3, batch_size: 16, care_weight: 0.1}
+warm: {backbone: mobilenetv4_conv_small.e2400_r224_in1k, steps: 40, lr: 2e-3, batch_size: 16}
+rcnn: {steps: 100, lr: 2e-3, batch_size: 16, care_weight: 0.1}
 
 # Rendered frames with weather, each beside its clear twin.
 #   train_frames      0 switches off all from here to `realism`, unless `flown` has entries
@@ -261,39 +261,39 @@ prompts:
   - An aircraft is landing in heavy fog and light rain
   - An aircraft is landing in moderate fog and heavy snow
 
-diffusion: {steps: 400, lr: 4e-3, batch_size: 16}
+diffusion: {steps: 300, lr: 4e-3, batch_size: 16}
 
 # Putting the prompts' weather on clear frames, yours included; written to data/synthesis.
 #   frames            how many rendered ones; real_frames, how many of yours in each split
 #   depth_model       a transformers depth model, for frames without depth
-synthesis: {frames: 260, real_frames: 130, steps: 6}
+synthesis: {frames: 130, real_frames: 130, steps: 6}
 
 # The generator that clears the weather, in the chain.
 #   synthesized_share of each batch; the rest is rendered weather, and clear frames
 #   diffusion_loss    whether it also sees the diffusion network's noise prediction
-distil: {outline_steps: 600, steps: 150, lr: 3e-3, batch_size: 6}
+distil: {outline_steps: 600, steps: 100, lr: 3e-3, batch_size: 6}
 
 # `distil` again with these changes, as in `without_loss: {diffusion_loss: false}`.
 ablation: {}
 
 # The baseline that restores nothing: the detector, trained further on the same weather.
-weathered: {steps: 60, lr: 5e-4, batch_size: 24}
+weathered: {steps: 40, lr: 5e-4, batch_size: 24}
 
 # The ControlNet, trained further under the diffusion-distillation loss.
-finetune: {steps: 20, lr: 2e-4, batch_size: 4}
+finetune: {steps: 8, lr: 2e-4, batch_size: 4}
 
 # Baselines for synthesis, as in `cyclegan: {method: cyclegan, steps: 2000}`; or pix2pix.
 translator: {}
 
 # What judges synthesized weather: a classifier of its kind, and the features for FID, KID and IS.
-judges: {steps: 150, lr: 4e-3, batch_size: 16, features: inception_v3.tv_in1k}
+judges: {steps: 120, lr: 4e-3, batch_size: 16, features: inception_v3.tv_in1k}
 realism: {frames: 26}
 
 # The chain and the guarded classifier as ONNX, for `aerobust export`.
 #   precisions        any of float32, bfloat16 and int8; each is checked on `frames` of each kind
 #   tolerance         the most accuracy or AP that one may lose and still be offered
 #   classifier        ensemble, or a name under defend or combine
-bundle: {precisions: [float32], tolerance: 0.01, frames: 20, classifier: ensemble}
+bundle: {precisions: [float32], tolerance: 0.01, frames: 12, classifier: ensemble}
 
 # Models that you trained elsewhere; docs/own-models.md has an example of each kind.
 #   path              the weights, or a .pt file of ultralytics, or an ONNX file

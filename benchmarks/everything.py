@@ -26,7 +26,7 @@ from pipeline.stages.__main__ import LIBRARIES
 from pipeline.store.frames import decode_picture, read_frames
 
 SIZES = re.compile(r"images_per_class|per_runway|(\w+_)?(frames|images)")
-SAMPLE_S = 0.5
+SAMPLE_S = 1
 Timing = tuple[str, float, float]
 app = typer.Typer()
 
