@@ -185,34 +185,26 @@ def accuracy(precision: str = "float32") -> None:
 
 
 @app.command()
-def commands(precision: str = "float32", long_minutes: float = 10) -> None:
-    """From start to exit, decoding included."""
+def commands(precision: str = "float32", long_fps: int = 30) -> None:
+    """From start to exit, decoding included. The long video repeats the approach for 10 minutes."""
     show("aerobust --help", 1, *measured(AEROBUST, "--help"))
     with TemporaryDirectory() as scratch:
-        video, out = Path(scratch, "approach.mp4"), ("--out", Path(scratch, "out.jsonl"))
-        bundle = (*OPTIONS, *out, "--bundle", FOLDER / precision)
-        for width, height, fps in ((1920, 1080, 5), (640, 384, 30)):
-            count = film(video, width, height, fps)
-            show(
-                f"a video at {width} x {height}",
-                count,
-                *measured(AEROBUST, "predict", video, *bundle),
-            )
-        show("one picture", 1, *measured(AEROBUST, "predict", video.with_suffix(".jpg"), *bundle))
-        show(
-            "one picture, no bundle",
-            1,
-            *measured(AEROBUST, "predict", video.with_suffix(".jpg"), *OPTIONS, *out),
-        )
-        if count := round(long_minutes * 60 * 30):
-            with video_sink(long := Path(scratch, "long.mp4"), 30) as add:
-                for shot in islice(cycle(open_stream(str(video)).shots), count):
-                    add(long, shot.pixels)
-            show(
-                f"{long_minutes:g} minutes of video",
-                count,
-                *measured(AEROBUST, "predict", long, *bundle),
-            )
+        video, long = Path(scratch, "approach.mp4"), Path(scratch, "long.mp4")
+        bundle = "--bundle", FOLDER / precision
+
+        def predict(what: str, count: int, source: Path, *more: object) -> None:
+            out = "--out", Path(scratch, "out.jsonl")
+            show(what, count, *measured(AEROBUST, "predict", source, *OPTIONS, *out, *more))
+
+        predict("a video at 640 x 384", film(video, 640, 384, 30), video, *bundle)
+        predict("one picture", 1, video.with_suffix(".jpg"), *bundle)
+        predict("one picture, no bundle", 1, video.with_suffix(".jpg"))
+        with video_sink(long, long_fps) as add:
+            shots = islice(open_stream(str(video)).shots, 0, None, 30 // long_fps)
+            for shot in islice(cycle(shots), 600 * long_fps):
+                add(long, shot.pixels)
+        predict("10 minutes of video", 600 * long_fps, long, *bundle)
+        predict("a video at 1920 x 1080", film(video, 1920, 1080, 5), video, *bundle)
 
 
 @app.command()
