@@ -7,7 +7,9 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
+import timm
 import torch
 
 from pipeline.defenses.detector import mean_log_odds
@@ -50,6 +52,8 @@ def test_a_file_gives_its_networks_answers_at_other_sizes(tmp_path, name, precis
         network.unet.whole[-1].bias.data[0] = 9
     sizes = [FIXED_SIZES.get(name, size)[::-1] for size in ((96, 64), (128, 160))]
     traced, other = (noise(n, (n, *size, 3)) for n, size in zip((1, 3), sizes, strict=True))
+    if name == "localiser":  # It averages over a picture, and all noise has the same average.
+        other //= np.uint8([1, 2, 5]).reshape(3, 1, 1, 1)
     with torch.no_grad():
         # So that BatchNorm lets a signal through.
         torch.optim.swa_utils.update_bn([torch.from_numpy(other)], FromBytes(network))
@@ -86,6 +90,18 @@ def test_extreme_scores_survive_export(tmp_path):
         assert open_session(tmp_path / "a.onnx", runtime)(pictures) == pytest.approx(
             expected, abs=0.01
         )
+
+
+def test_int8_reaches_convolutions_that_the_exporter_merges_and_spares_the_rest(tmp_path):
+    body = timm.create_model("test_resnet", num_classes=0, global_pool="")
+    network = torch.nn.Sequential(body, torch.nn.Conv2d(body.num_features, 2, 1))
+    write_onnx(
+        tmp_path / "a.onnx", network, lambda own: own[:1], [noise(0, (2, 32, 32, 3))], "int8"
+    )
+    nodes = onnx.load(tmp_path / "a.onnx").graph.node
+    rounded = {node.output[0] for node in nodes if node.op_type == "DequantizeLinear"}
+    *inner, last = (node.input[1] in rounded for node in nodes if node.op_type == "Conv")
+    assert (set(inner), last) == ({True}, False)
 
 
 def on_board(folder, *arguments):

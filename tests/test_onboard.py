@@ -175,6 +175,15 @@ def test_of_parallel_runways_the_one_ahead_is_taken():
     assert verdict.fix.state == pytest.approx(ON_COURSE, abs=0.05)
 
 
+@pytest.mark.parametrize("lateral_m", [0, 30, 80])
+def test_a_doubtful_find_dead_ahead_does_not_displace_a_sure_runway(lateral_m):
+    flown = ON_COURSE + np.array([0, lateral_m, 0, 0, 0, 0])
+    tree = runways(opencv_corners(ON_COURSE + np.array([2200, 0, 110, 0, 0, 0])), score=0.58)
+    both = Detections.joined([tree, runways(opencv_corners(flown), score=0.75)])
+    verdict = Approach(CALIBRATION).judge(sighting_at(flown, detections=both), BRIEFING)
+    assert verdict.fix.state == pytest.approx(flown, abs=0.05)
+
+
 def test_smoothing_cuts_noise_passes_over_an_outlier_and_starts_afresh_after_a_gap():
     rng, video, errors = np.random.default_rng(0), Approach(CALIBRATION), []
     for number in range(200):

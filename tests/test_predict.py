@@ -12,6 +12,7 @@ from pipeline.geometry.quads import box_outline
 from pipeline.ingest.streams import Shot
 from pipeline.onboard import tracking
 from pipeline.onboard.chain import Calibration, Networks, Sighting
+from pipeline.onboard.detections import RUNWAY
 from pipeline.stages import calibration
 from tests.helpers import aerobust, save
 from tests.landing_helpers import CAMERA, opencv_corners, picture_of, runways, white_finder
@@ -203,4 +204,27 @@ def test_a_runway_is_followed_between_searches_and_found_again_when_it_jumps():
     assert np.array([each.detections.boxes[0] for _, each in seen]) == pytest.approx(
         np.array(boxes), abs=1
     )
-    assert 6 <= len(searches) <= 12
+    assert len(searches) == 2 * tracking.LANES  # At the start, and after the jump.
+
+
+def test_following_skips_the_first_glance_and_what_the_search_doubted():
+    looks = []
+
+    def localiser(pictures):
+        looks.append(pictures.shape[2])
+        return np.stack([np.eye(3)] * len(pictures))
+
+    def doubting_the_left(windows):
+        if windows.shape[2] != 640:
+            return white_finder(windows) * (windows.shape[1:3] == (160, 192))
+        is_left = (np.arange(640) < 200)[:, None]
+        left, right = white_finder(windows * is_left), white_finder(windows * ~is_left)
+        left[..., RUNWAY] = 0.1
+        return np.hstack([left, right])
+
+    picture = np.maximum(PICTURE, picture_of(box_outline((60, 150, 100, 200))))
+    follower = tracking.Follower(Networks(doubting_the_left, localiser), 0.6)
+    found = [follower.see(picture, n / 30).detections for n in range(4)]
+    assert list(map(len, found)) == [2, 1, 1, 1]
+    assert found[-1].boxes[0] == pytest.approx(BOX, abs=1)
+    assert looks == [160, 320, 320, 320, 320]

@@ -22,7 +22,8 @@ from pipeline.store.shards import Pixels
 COSTLY: dict[str, tuple[Parts, tuple[Precision, ...]]] = {
     "detector": (lambda network: network.yolo.body(), ("bfloat16", "int8")),
     "distiller": (lambda network: [network.unet], ("int8",)),
-    "refiner": (lambda network: [network.near, network.wide], ("bfloat16",)),
+    "refiner": (lambda network: [network.near, network.wide], ("bfloat16", "int8")),
+    "localiser": (lambda network: [network.features], ("int8",)),
 }
 FIXED_SIZES = {"refiner": PATCH_PX, "reader": DESIGNATOR_PX}
 MAX_SAMPLES = 48

@@ -17,6 +17,7 @@ from pipeline.landing.layers import fold_norms
 from pipeline.onboard.runtimes import Precision, onnxruntime_library
 
 INPUT, OUTPUT, OPSET = "pictures", "output", 18
+CHEAP_STEPS = ("Add", "Concat", "MaxPool", "Mul", "Relu", "Resize", "Sigmoid", "Split")
 Parts = Callable[[Any], Sequence[nn.Module]]
 """Of a network, those that may lose precision. What scales pixels or places corners may not."""
 
@@ -38,8 +39,32 @@ def _halve(part: nn.Module) -> None:
     part.register_forward_hook(lambda *call: tree_map_only(Tensor, Tensor.float, call[2]))
 
 
-def _quantise(path: Path, weights: set[str], samples: Iterable[np.ndarray]) -> None:
-    """The layers that use these weights, scaled to what the samples make them meet."""
+def _rough_nodes(graph: onnx.GraphProto, exact: set[str]) -> list[str]:
+    """The convolutions that use no `exact` weight, and the cheap steps between two of them.
+
+    Left in float32, those steps and the conversions round them would take a third of the time.
+    """
+    weights = {each.name for each in graph.initializer} - exact
+    convs = {n.name for n in graph.node if n.op_type == "Conv" and n.input[1] in weights}
+
+    def reached(nodes: Iterable[onnx.NodeProto], source: str, target: str) -> set[str]:
+        names, values = set(), set[str]()
+        for node in nodes:
+            is_fed = node.op_type in CHEAP_STEPS and values.intersection(getattr(node, source))
+            if node.name in convs or is_fed:
+                names.add(node.name)
+                values.update(getattr(node, target))
+        return names
+
+    after, before = (
+        reached(graph.node, "input", "output"),
+        reached(graph.node[::-1], "output", "input"),
+    )
+    return sorted(after & before)
+
+
+def _quantise(path: Path, exact: set[str], samples: Iterable[np.ndarray]) -> None:
+    """Each layer is scaled to what the samples make it meet."""
     onnxruntime_library()
     from onnxruntime import quantization
 
@@ -49,15 +74,14 @@ def _quantise(path: Path, weights: set[str], samples: Iterable[np.ndarray]) -> N
         def get_next(self) -> dict[str, Any] | None:
             return next(({INPUT: np.ascontiguousarray(batch)} for batch in batches), None)
 
-    nodes = [node for node in onnx.load(path).graph.node if weights.intersection(node.input)]
     logging.disable(logging.WARNING)  # It advises on every file.
     try:
         quantization.quantize_static(
             path,
             path,
             Reader(),
-            op_types_to_quantize=["Conv"],
-            nodes_to_quantize=[node.name for node in nodes],
+            op_types_to_quantize=["Conv", *CHEAP_STEPS],
+            nodes_to_quantize=_rough_nodes(onnx.load(path).graph, exact),
             per_channel=True,
             activation_type=quantization.QuantType.QUInt8,
         )
@@ -98,6 +122,7 @@ def write_onnx(
     onnx.save(model, path)
     if precision == "int8":
         rough = {weight for part in parts for weight in part.parameters()}
-        _quantise(
-            path, {name for name, weight in own.named_parameters() if weight in rough}, samples
-        )
+        # By exclusion, since the exporter renames a weight that it merges with a BatchNorm.
+        named = [*own.named_parameters(), *own.named_buffers()]
+        exact = {name for name, weight in named if weight not in rough}
+        _quantise(path, exact, samples)

@@ -12,7 +12,7 @@ from pipeline.geometry.warps import roll_of
 from pipeline.onboard.alerts import NO_RUNWAY, WRONG_RUNWAY, Limits, path_alerts
 from pipeline.onboard.clearing import in_whole_strides
 from pipeline.onboard.designators import Reading, fits, read_designators
-from pipeline.onboard.detections import RUNWAY, Detections
+from pipeline.onboard.detections import Detections
 from pipeline.onboard.levelling import level
 from pipeline.onboard.looks import Network, detect
 from pipeline.onboard.refinement import refine
@@ -22,6 +22,8 @@ from pipeline.store.shards import Pixels
 DOUBTED_ROLL_DEG, CONVINCING_SCORE = 10.0, 0.7
 MAX_MISFIT = 4.0
 USUAL_LATERAL_DEG = 3.0
+# A doubtful find has vague corners, which fit any runway, so the score must count too.
+SCORE_WEIGHT = 15.0
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,7 @@ class Verdict:
 
 
 def _surest_runway(found: Detections) -> float:
-    return float(found.scores[found.labels == RUNWAY].max(initial=0))
+    return float(found.runways().scores.max(initial=0))
 
 
 def observe(
@@ -93,10 +95,13 @@ def observe(
     with_markings: bool = True,
     following: Sighting | None = None,
 ) -> Sighting:
-    """Distil, rectify, detect."""
+    """Distil, rectify, detect. The runways of `following` take the place of a search."""
     if networks.distiller:
         image = in_whole_strides(networks.distiller, image)
-    level_from_image = level(networks.localiser, image) if networks.localiser else np.eye(3)
+    near_deg = following.roll_deg if following else None
+    level_from_image = (
+        level(networks.localiser, image, near_deg) if networks.localiser else np.eye(3)
+    )
     roll_deg = roll_of(level_from_image) if networks.localiser else None
     look = partial(
         detect,
@@ -133,7 +138,7 @@ def corner_errors_px(found: Detections) -> Floats:
 def _approached(
     runways: Detections, roll_deg: float | None, calibration: Calibration, briefing: Briefing
 ) -> tuple[Detections, Fix | None, str | None]:
-    """Of several runways, the one that best fits the size given and lies most nearly ahead."""
+    """Of several runways, the best by its score, its fit to the size given, and lying ahead."""
     surest = runways[[int(runways.scores.argmax())]]
     if not calibration.has_corners:
         return surest, None, "the detector was trained on boxes without corners"
@@ -158,12 +163,12 @@ def _approached(
     }
     if not fixes:
         return surest, None, "the corners do not fit a runway of that size through that lens"
-    best = min(
-        fixes,
-        key=lambda row: np.hypot(
-            approach_angles_deg(fixes[row].state)[0] / USUAL_LATERAL_DEG, fixes[row].misfit
-        ),
-    )
+
+    def doubt(row: int) -> float:
+        aside = approach_angles_deg(fixes[row].state)[0] / USUAL_LATERAL_DEG
+        return float(aside**2 + fixes[row].misfit ** 2 - SCORE_WEIGHT * runways.scores[row])
+
+    best = min(fixes, key=doubt)
     return runways[[best]], fixes[best], None
 
 
@@ -175,10 +180,7 @@ class Approach:
         self._designator: str | None = None
 
     def judge(self, sighting: Sighting, briefing: Briefing, time_s: float | None = None) -> Verdict:
-        found = sighting.detections
-        runways = found[
-            (found.labels == RUNWAY) & (found.scores >= self.calibration.reliable_score)
-        ]
+        runways = sighting.detections.runways(self.calibration.reliable_score)
         if not len(runways):
             return Verdict([NO_RUNWAY], no_pose="no runway is seen well enough")
         runway, fix, no_pose = _approached(runways, sighting.roll_deg, self.calibration, briefing)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -24,6 +25,7 @@ MIN_SCORE = 0.05
 MAX_CELLS = 400
 SAME_OBJECT_IOU = 0.35
 VOTING_IOU = 0.6
+LEAST_SIDE_PX = 1e-3  # OpenCV takes any two empty boxes for the same.
 
 
 @dataclass(frozen=True)
@@ -53,19 +55,24 @@ class Detections:
         """`rows` is a mask, a slice or a list."""
         return Detections(*(column[rows] for column in vars(self).values()))
 
+    def runways(self, min_score: float = 0) -> "Detections":
+        return self[(self.labels == RUNWAY) & (self.scores >= min_score)]
+
     def distinct(self, *, vote: bool = False) -> "Detections":
         """One for each object, the surest first. With `vote`, close rivals refine its place."""
+        if not len(self):
+            return self
         ranked = self[np.argsort(-self.scores, kind="stable")[:MAX_CELLS]]
-        overlaps = iou(ranked.boxes, ranked.boxes) * (ranked.labels[:, None] == ranked.labels)
-        np.fill_diagonal(overlaps, 1)
-        is_free, kept = np.ones(len(ranked), bool), []
-        for row in range(len(ranked)):
-            if is_free[row]:
-                kept.append(row)
-                is_free &= overlaps[row] < SAME_OBJECT_IOU
+        # Shifted apart, boxes of different labels never meet.
+        boxes = ranked.boxes + ranked.labels[:, None] * (np.ptp(ranked.boxes) + 1)
+        rectangles = np.hstack([boxes[:, :2], sides(boxes).clip(LEAST_SIDE_PX)]).tolist()
+        ranks = np.arange(len(ranked), 0.0, -1).tolist()
+        kept = np.asarray(cv2.dnn.NMSBoxes(rectangles, ranks, 0, SAME_OBJECT_IOU))
         if not vote:
             return ranked[kept]
-        weights = (overlaps[kept] > VOTING_IOU) * ranked.scores**4
+        overlaps = iou(boxes[kept], boxes)
+        overlaps[range(len(kept)), kept] = 1
+        weights = (overlaps > VOTING_IOU) * ranked.scores**4
         weights /= weights.sum(1, keepdims=True)
         places = (ranked.boxes, ranked.corners, ranked.spreads)
         return Detections(

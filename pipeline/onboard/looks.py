@@ -25,7 +25,7 @@ CLOSE_UP_WEIGHT = 0.7
 MAX_CLOSE_UPS = 3
 SETTLED_IOU = 0.6
 MIN_MATCH_IOU = 0.1
-MARKED_SCORE = FOLLOWED_SCORE = 0.3
+MARKED_SCORE = 0.3
 MAX_MARKED_RUNWAYS = 2
 MARKINGS_MARGIN_PX = 24
 
@@ -119,15 +119,14 @@ def detect(
 ) -> Detections:
     """All that is found in (height, width, 3) RGB pixels, the surest first, in those pixels.
 
-    What was found a moment `earlier` takes the place of the search.
+    The runways found a moment `earlier` take the place of the search.
     """
     if earlier is None:
         finds = search(network, image, level_from_image)
     else:
-        finds = earlier[(earlier.labels == RUNWAY) & (earlier.scores >= FOLLOWED_SCORE)]
-        outlines = [clip_to_picture(corners, *image.shape[1::-1]) for corners in finds.corners]
+        outlines = [clip_to_picture(corners, *image.shape[1::-1]) for corners in earlier.corners]
         boxes = [bounding_box(warped(level_from_image, outline)) for outline in outlines]
-        finds = replace(finds, boxes=np.reshape(boxes, (-1, 4)))
+        finds = replace(earlier, boxes=np.reshape(boxes, (-1, 4)))
         finds = finds[np.isfinite(finds.boxes).all(1)]
     runways, level_boxes = close_ups(network, image, level_from_image, finds)
     marked: list[Floats] = []

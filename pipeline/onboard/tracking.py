@@ -3,17 +3,17 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from itertools import cycle
 from typing import Protocol, TypeVar
 
 from pipeline.onboard.chain import Networks, Sighting, observe
-from pipeline.onboard.detections import RUNWAY
 from pipeline.store.shards import Pixels
 
 # Always two, so that results do not depend on the cores.
 LANES = 2
 # The search is the costliest look. Between two of them, close-ups follow what it found.
-SEARCH_INTERVAL_S = 0.3
+SEARCH_INTERVAL_S = 1.0
 
 
 class Timed(Protocol):
@@ -32,21 +32,22 @@ class Follower:
         self._last: Sighting | None = None
         self._searched_s = 0.0
 
-    def _is_reliable(self, sighting: Sighting) -> bool:
-        found = sighting.detections
-        return bool((found.scores[found.labels == RUNWAY] >= self.reliable_score).any())
+    def _to_follow(self, sighting: Sighting) -> Sighting | None:
+        """Only reliable runways: close-ups alone would come to trust what the search doubted."""
+        runways = sighting.detections.runways(self.reliable_score)
+        return replace(sighting, detections=runways) if len(runways) else None
 
     def see(self, image: Pixels, time_s: float | None) -> Sighting:
         """A frame is searched after all if following loses the runway."""
         last, self._last = self._last, None
         if last and time_s is not None and 0 <= time_s - self._searched_s < SEARCH_INTERVAL_S:
             sighting = observe(self.networks, image, following=last)
-            if self._is_reliable(sighting):
-                self._last = sighting
+            self._last = self._to_follow(sighting)
+            if self._last:
                 return sighting
         sighting = observe(self.networks, image)
-        if time_s is not None and self._is_reliable(sighting):
-            self._last, self._searched_s = sighting, time_s
+        if time_s is not None:
+            self._last, self._searched_s = self._to_follow(sighting), time_s
         return sighting
 
 

@@ -114,17 +114,22 @@ class Generator(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.outline, self.unet = Outline(), UNet(BLOCK_PX**2 + 11, BLOCK_PX**2 + 8)
+        # One pass over the picture gives each block's grey pixels, and then its mean colour.
+        greys = torch.eye(BLOCK_PX**2).view(-1, 1, BLOCK_PX, BLOCK_PX).expand(-1, 3, -1, -1) / 3
+        colours = torch.eye(3).view(3, 3, 1, 1).expand(-1, -1, BLOCK_PX, BLOCK_PX) / BLOCK_PX**2
+        self.blocking = nn.Buffer(torch.cat([greys, colours]), persistent=False)
 
     def change(self, images: Tensor, clue: Tensor | None = None) -> tuple[Change, Tensor]:
         """With the log-odds that there is weather. No clue is the same as one of zeros."""
-        colour = F.avg_pool2d(images, BLOCK_PX)
-        cells = F.avg_pool2d(colour, CELL_PX // BLOCK_PX)
-        before, outline = (_enlarged(each, colour) for each in (cells, self.outline(cells)))
         # Fog leaves a few grey levels of detail, which 16 bits would round away.
         with torch.autocast(images.device.type, enabled=False):
+            blocks, colour = F.conv2d(images, self.blocking, stride=BLOCK_PX).split(
+                [BLOCK_PX**2, 3], 1
+            )
+        cells = F.avg_pool2d(colour, CELL_PX // BLOCK_PX)
+        before, outline = (_enlarged(each, colour) for each in (cells, self.outline(cells)))
+        with torch.autocast(images.device.type, enabled=False):
             usual = _around(colour)
-            grey = (images[:, :1] + images[:, 1:2] + images[:, 2:]) / 3
-            blocks = F.pixel_unshuffle(grey.contiguous(), BLOCK_PX)
             detail = (blocks - usual.mean(1, keepdim=True)).contiguous(
                 memory_format=torch.channels_last
             )
