@@ -70,14 +70,14 @@ ensemble: {resnet18: 1, vit_tiny: 1}
 attack:
   fgsm: {method: fgsm, eps: 4/255, test_images: 100, fit_images: 100}
   bim: {method: bim, eps: 4/255, steps: 10, test_images: 100, fit_images: 100}
-  deepfool: {method: deepfool, test_images: 100, fit_images: 100}
-  square: {method: square, eps: 8/255, steps: 100, test_images: 50, fit_images: 0}
+  deepfool: {method: deepfool, test_images: 50, fit_images: 60}
+  square: {method: square, eps: 8/255, steps: 100, test_images: 32, fit_images: 0}
 
 # PGD against each victim, shown to all the models.
 #   radii             L-inf budgets
 #   steps             iterations at each
 #   test_images       how many images to attack
-transfer: {radii: [1/255, 2/255, 4/255, 8/255], steps: 10, test_images: 64}
+transfer: {radii: [1/255, 2/255, 4/255, 8/255], steps: 10, test_images: 48}
 
 # PGD aimed at each defense itself, with the settings that transfer has.
 adaptive: {radii: [1/255, 2/255, 4/255, 8/255], steps: 10, test_images: 32}
@@ -97,17 +97,18 @@ combine: {}
 #   steps, rivals     APGD's iterations, and how many classes its targeted runs try
 #   queries           Square's
 #   patch_area        the share of an image that the patch covers
-assess: {eps: 4/255, steps: 20, rivals: 2, queries: 100, test_images: 40, patch_area: 0.05, patch_steps: 30}
+assess: {eps: 4/255, steps: 20, rivals: 2, queries: 100, test_images: 32, patch_area: 0.05, patch_steps: 20}
 
 # The detectors of adversarial images.
 #   models            whose hidden layers they read
 #   layers            how many layers of each
 #   neighbours        LID's k
 #   reference_images  how many clean training images they compare with
-detect: {models: [resnet18, vit_tiny], layers: 5, neighbours: 20, reference_images: 600}
+detect: {models: [resnet18, vit_tiny], layers: 5, neighbours: 20, reference_images: 400}
 
 # Orthogonal PGD against the ensemble and each detector together, at assess's budget.
-evade: {steps: 10, test_images: 16}
+#   clean_images      how many set the threshold of 5% false alarms
+evade: {steps: 10, test_images: 16, clean_images: 160}
 
 # Runway databases, each written to data/airports/NAME.json.
 #   fictional, seed   how many airports to invent
@@ -186,12 +187,12 @@ detector: {steps: 600, lr: 2.5e-3, batch_size: 24}
 mix: {steps: 400, lr: 1.5e-3, batch_size: 24, real_share: 0.5}
 
 # RuSTaN turns each frame level, the refiner places corners, and the reader reads the number.
-rustan: {steps: 1000, lr: 4e-3, batch_size: 30}
+rustan: {steps: 800, lr: 4e-3, batch_size: 30}
 refiner: {steps: 500, lr: 4e-3, batch_size: 48}
 reader: {steps: 400, lr: 4e-3, batch_size: 48}
 
 # Baselines for RuSTaN: a plain STN, and the detector trained further on turned frames.
-stn: {steps: 60, lr: 1e-3, batch_size: 12}
+stn: {steps: 40, lr: 1e-3, batch_size: 12}
 rotated: {steps: 60, lr: 1e-3, batch_size: 24, roll_deg: 30}
 
 # Rendered frames at unseen airports, to calibrate the chain and test it.
@@ -201,9 +202,9 @@ rotated: {steps: 60, lr: 1e-3, batch_size: 24, roll_deg: 30}
 #   camera            as for a scenario; light and weather are as for render
 trials:
   airports: 30
-  cone_frames: 100
-  sweep_frames: 30
-  angles_deg: [0, 3, 5, 10, 15, 30]
+  cone_frames: 80
+  sweep_frames: 24
+  angles_deg: [0, 5, 15, 30]
   flights: 1
   camera: {width: 640, height: 384, fov_horizontal_deg: 30}
 
@@ -233,12 +234,12 @@ sim2real:
 #   stand_in_frames   of a second rendering style, used when there is no real footage
 domains: {synthetic_per_real: 10, stand_in_frames: 200, test_frames: 40}
 warm: {backbone: mobilenetv4_conv_small.e2400_r224_in1k, steps: 40, lr: 2e-3, batch_size: 16}
-rcnn: {steps: 100, lr: 2e-3, batch_size: 16, care_weight: 0.1}
+rcnn: {steps: 80, lr: 2e-3, batch_size: 16, care_weight: 0.1}
 
 # Rendered frames with weather, each beside its clear twin.
 #   train_frames      0 switches off all from here to `realism`, unless `flown` has entries
 #   flown             pairs from a simulator: [{clear: A, degraded: B, weather: fog, strength: heavy}]
-pairs: {train_frames: 1000, test_frames: 24}
+pairs: {train_frames: 800, test_frames: 16}
 
 # What climatic diffusion starts from.
 #   text_encoder      a hub name or a folder; the networks then train from scratch
@@ -261,7 +262,7 @@ prompts:
   - An aircraft is landing in heavy fog and light rain
   - An aircraft is landing in moderate fog and heavy snow
 
-diffusion: {steps: 300, lr: 4e-3, batch_size: 16}
+diffusion: {steps: 250, lr: 4e-3, batch_size: 16}
 
 # Putting the prompts' weather on clear frames, yours included; written to data/synthesis.
 #   frames            how many rendered ones; real_frames, how many of yours in each split
@@ -271,7 +272,7 @@ synthesis: {frames: 130, real_frames: 130, steps: 6}
 # The generator that clears the weather, in the chain.
 #   synthesized_share of each batch; the rest is rendered weather, and clear frames
 #   diffusion_loss    whether it also sees the diffusion network's noise prediction
-distil: {outline_steps: 600, steps: 100, lr: 3e-3, batch_size: 6}
+distil: {outline_steps: 400, steps: 100, lr: 3e-3, batch_size: 6}
 
 # `distil` again with these changes, as in `without_loss: {diffusion_loss: false}`.
 ablation: {}

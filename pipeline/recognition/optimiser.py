@@ -116,4 +116,3 @@ class Optimiser:
             rule.step()
         for parameter in self.parameters:
             parameter.grad = None
-        self.taken += 1

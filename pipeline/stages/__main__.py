@@ -23,7 +23,7 @@ from pathlib import Path
 
 import psutil
 
-LIBRARIES: tuple[str, ...] = (
+LIBRARIES = (
     "torch",
     "torch._dynamo",
     "timm",
@@ -31,8 +31,11 @@ LIBRARIES: tuple[str, ...] = (
     "pyarrow.parquet",
     "sklearn.svm",
     "cv2",
+    "pydantic.main",
+    "pydantic.type_adapter",
+    "ruamel.yaml",
+    "safetensors.torch",
 )
-LIBRARIES += ("pydantic.main", "pydantic.type_adapter", "ruamel.yaml", "safetensors.torch")
 IDLE_S, GRACE_S, WATCH_S = 15, 5, 0.2
 STREAMS = (0, 1, 2)
 # These differ from stage to stage, and no library reads them as it loads.

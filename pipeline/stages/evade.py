@@ -25,13 +25,13 @@ from pipeline.store.results import ENSEMBLE, Row, rows
 from pipeline.store.shards import shard_facts
 from pipeline.store.work import progress
 
-CLEAN_IMAGES = 500
 IMAGES_PER_CPU_CALL = 16
 
 
 class Evade(Settings):
     steps: Count = 100
     test_images: Count = 100
+    clean_images: Count = 500
     detectors: dict[Name, str] = {}
 
 
@@ -72,7 +72,7 @@ def main(dataset: str, seed: str) -> None:
     results, predictions = list(_on_stored_examples(study, guards, chosen.test_images)), []
 
     budget = Budget(threat.norm, threat.eps)
-    harmless = study.images("test", max(CLEAN_IMAGES, chosen.test_images))
+    harmless = study.images("test", max(chosen.clean_images, chosen.test_images))
     images = harmless.part(slice(chosen.test_images))
     was_right = logits_of(model, images.pixels).argmax(1) == images.labels
     size = IMAGES_PER_CPU_CALL * (1 if study.device.type == "cpu" else 8)
