@@ -18,7 +18,6 @@ from pipeline.geometry.camera import Camera, CameraSettings, focal_length_px
 from pipeline.geometry.fictional import fictional_airports
 from pipeline.geometry.scenario import Poses, plan
 from pipeline.ingest.streams import Shot, open_stream
-from pipeline.landing.detector import load_detector
 from pipeline.landing.yolo import stock_model
 from pipeline.metrics.coco import summary
 from pipeline.onboard import chain
@@ -30,11 +29,11 @@ from pipeline.onboard.tracking import LANES, sightings
 from pipeline.render.landing.batches import render
 from pipeline.render.landing.shot import Conditions
 from pipeline.render.landing.trials import FLIGHT, held_out_airports
-from pipeline.stages.bundle import FOLDER, STAGES
+from pipeline.stages.bundle import FOLDER
 from pipeline.stages.calibration import workspace_chain
 from pipeline.stages.deployed import chosen_study, load_guarded
-from pipeline.stages.landing import trial_frames, weights_path
-from pipeline.stages.networks import module_of
+from pipeline.stages.landing import trial_frames
+from pipeline.stages.networks import chain_modules
 from pipeline.stages.workspace import output, settings
 from pipeline.store.frames import decode_picture
 from pipeline.store.shards import encode_png
@@ -122,15 +121,13 @@ def landing() -> None:
     streamed("PyTorch, as `predict` runs it", networks, calibration, shots)
 
     torch.set_num_threads(worker_count())
-    modules = {name: module_of(stage) for name, stage in STAGES.items()}
-    modules["detector"] = load_detector(weights_path("mix"))
 
     def eager(module: torch.nn.Module) -> Callable[[np.ndarray], np.ndarray]:
         wrapped = FromBytes(module.to(memory_format=torch.channels_last)).requires_grad_(False)
         return lambda pictures: wrapped(torch.from_numpy(pictures.copy())).numpy()
 
     plain, pictures = (
-        chain.Networks(**{name: eager(each) for name, each in modules.items()}),
+        chain.Networks(**{name: eager(each) for name, each in chain_modules().items()}),
         [shot.pixels for shot in shots[::6]],
     )
     approach, stock = chain.Approach(calibration), stock_model("yolov8n-pose.yaml")

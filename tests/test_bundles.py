@@ -137,6 +137,11 @@ def test_predict_from_a_bundle_agrees_with_the_workspace(built, tmp_path, monkey
     assert len(list((tmp_path / "cleared").iterdir())) == len(found) == 8
 
 
+def test_a_float32_bundle_loses_nothing(built):
+    lost = json.loads((built / "models/bundle/float32/bundle.json").read_text())["lost"]
+    assert list(lost.values()) == pytest.approx([0] * max(1, len(lost)), abs=1e-3)
+
+
 def test_what_is_wrong_with_a_bundle_is_named(clone, monkeypatch):
     monkeypatch.chdir(clone)
     picture, made = "my frames/images/clip0_0.jpg", Path("models/bundle/float32")

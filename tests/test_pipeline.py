@@ -224,6 +224,14 @@ def test_results_agree_with_predictions_and_headlines(built):
     assert set(headlines["detector_auroc"]) == {"bim", "deepfool"}
 
 
+def test_the_findings_give_the_ensembles_worst_case(built):
+    headlines = json.loads((built / "reports/metrics.json").read_text())["defenses"]
+    page = (built / "reports/index.html").read_text()
+    stated = re.findall(r"attacked directly at L-inf 8/255, its accuracy is ([\d.]+%)", page)
+    worst = [f"{each['worst_case_accuracy']['ensemble']:.1%}" for each in headlines.values()]
+    assert sorted(stated) == sorted(worst)
+
+
 def test_the_page_is_offline_and_class_names_stay_text(built):
     page = (built / "reports/index.html").read_text()
     assert "&lt;b&gt;x" in page

@@ -93,13 +93,12 @@ def fold_norms(network: nn.Module) -> list[nn.Conv2d]:
 class Runner:
     """A finished network as the chain calls it: bytes in, numbers out. It takes over the module."""
 
-    def __init__(self, network: nn.Module, device: torch.device):
+    def __init__(self, network: nn.Module, device: torch.device, *, is_exact: bool = False):
         keep_freed_memory()
+        self.halves = has_bfloat16(device) and not is_exact
         self.network, self.device = network.eval().requires_grad_(False), device
         for conv in fold_norms(network):
-            conv.to(
-                torch.bfloat16 if has_bfloat16(device) else torch.float32
-            )  # Once, not at every call.
+            conv.to(torch.bfloat16 if self.halves else torch.float32)  # Once, not at every call.
         network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     @torch.inference_mode()
@@ -107,5 +106,5 @@ class Runner:
         if is_one_of_many() and torch.get_num_threads() > 1:
             torch.set_num_threads(1)  # For this thread alone.
         # Not `mixed_precision`, which also sets flags that all threads share.
-        with torch.autocast(self.device.type, torch.bfloat16, has_bfloat16(self.device)):
+        with torch.autocast(self.device.type, torch.bfloat16, self.halves):
             return self.network(as_tensor(pictures, self.device)).cpu().numpy()

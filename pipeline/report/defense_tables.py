@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from itertools import product
 
 from pipeline.report.dataset import Dataset
-from pipeline.report.findings import QUALIFIED_ASR
+from pipeline.report.findings import QUALIFIED_ASR, budget
 from pipeline.report.tables import Cell, Table, cell
-from pipeline.report.verdict import budget, guards, qualified
+from pipeline.report.verdict import guards, qualified
 
 
 def shown_table(dataset: Dataset) -> Table:

@@ -62,22 +62,21 @@ def _transferred(dataset: Dataset) -> str:
     )
 
 
+def budget(dataset: Dataset) -> str:
+    row = dataset.rows("direct", "accuracy").iloc[0]
+    is_l2 = dataset.params["assess"].get("norm") == "l2"
+    return f"L2 {row['level']:g}" if is_l2 else f"L-inf {grey_levels(row['level'])}"
+
+
 def _direct(dataset: Dataset) -> str:
-    curve = dataset.rows("adaptive", "accuracy", model=ENSEMBLE).sort_values("level")
-    broken = curve[(curve["value"] < curve["value"].iloc[0] / 2) & (curve["level"] > 0)]
-    radius = broken["level"].iloc[0] if len(broken) else curve["level"].iloc[-1]
+    """By the worst case, since plain PGD flatters an ensemble."""
+    left = dataset.get("direct", "accuracy", model=ENSEMBLE, attack="worst")
     verdict = (
         "The ensemble does not stop an attacker who holds all of it"
-        if len(broken)
-        else (
-            "The ensemble kept at least half its accuracy against PGD, which does not "
-            "prove it robust"
-        )
+        if left.value < dataset.get("defenses", "accuracy", model=ENSEMBLE).value / 2
+        else "The ensemble kept at least half its accuracy, which does not prove it robust"
     )
-    left = dataset.get("adaptive", "accuracy", model=ENSEMBLE, level=radius)
-    return (
-        f"{verdict}: attacked directly at {grey_levels(radius)}, its accuracy is {percent(left)}."
-    )
+    return f"{verdict}: attacked directly at {budget(dataset)}, its accuracy is {percent(left)}."
 
 
 def _detected(dataset: Dataset) -> list[str]:

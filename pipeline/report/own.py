@@ -3,10 +3,10 @@
 import pandas as pd
 
 from pipeline.report.dataset import Dataset
-from pipeline.report.findings import grey_levels, percent
+from pipeline.report.findings import budget, grey_levels, percent
 from pipeline.report.sabotage import METRICS
 from pipeline.report.tables import Cell, Table, cell
-from pipeline.report.verdict import budget, masking_signs
+from pipeline.report.verdict import masking_signs
 from pipeline.store.results import Estimate
 
 DETECTION = {"ap50": ("AP50", 1, 2), "markings_ap": ("Markings' mAP50-95", 1, 2)} | METRICS

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from pipeline.report.dataset import Dataset
-from pipeline.report.findings import QUALIFIED_ASR, grey_levels, percent
+from pipeline.report.findings import QUALIFIED_ASR, budget, percent
 from pipeline.report.tables import Cell, Table, cell
 from pipeline.store.results import ENSEMBLE, Estimate
 
@@ -66,12 +66,6 @@ def standings(dataset: Dataset) -> list[Standing]:
         )
 
     return list(map(standing, dataset.contenders))
-
-
-def budget(dataset: Dataset) -> str:
-    row = dataset.rows("direct", "accuracy").iloc[0]
-    is_l2 = dataset.params["assess"].get("norm") == "l2"
-    return f"L2 {row['level']:g}" if is_l2 else f"L-inf {grey_levels(row['level'])}"
 
 
 def description(dataset: Dataset, name: str) -> str:

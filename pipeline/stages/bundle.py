@@ -5,15 +5,16 @@ from dataclasses import asdict
 from itertools import islice
 
 from pipeline.deploy.chain import DESCRIPTION, samples_of, write_chain
-from pipeline.landing.detector import load_detector
+from pipeline.landing.layers import Runner
 from pipeline.onboard.alerts import Limits
 from pipeline.onboard.bundles import Bundling, open_chain, verdict_on, write_manifest
 from pipeline.onboard.chain import Networks
 from pipeline.onboard.detections import MARKINGS, RUNWAY
+from pipeline.recognition.precision import choose_device
 from pipeline.stages.calibration import load_calibration
-from pipeline.stages.landing import run_on_frames, trial_frames, weights_path
-from pipeline.stages.networks import chain_networks, has_distiller, module_of
-from pipeline.stages.workspace import output, settings
+from pipeline.stages.landing import run_on_frames, trial_frames
+from pipeline.stages.networks import chain_modules, has_distiller
+from pipeline.stages.workspace import output, section, settings
 from pipeline.store.files import atomic_folder
 from pipeline.store.frames import Frame, decode_picture
 from pipeline.store.results import Row, rows, write_results
@@ -22,7 +23,6 @@ from pipeline.studies.restoration import ap_lost
 from pipeline.studies.scoring import Seen, look_at
 
 FOLDER = output("models", "bundle")
-STAGES = {"localiser": "rustan", "refiner": "refiner", "reader": "reader", "distiller": "distil"}
 SAMPLED_FRAMES = 6
 
 
@@ -36,9 +36,12 @@ def _checks(count: int) -> Iterator[tuple[str, list[Frame], list[int]]]:
 
 
 def main() -> None:
-    chosen, chain = settings(Bundling, "bundle"), chain_networks()[0]
-    modules = {name: module_of(stage) for name, stage in STAGES.items() if getattr(chain, name)}
-    modules["detector"], checks = load_detector(weights_path("mix")), list(_checks(chosen.frames))
+    chosen, modules = settings(Bundling, "bundle"), chain_modules()
+    checks, device = list(_checks(chosen.frames)), choose_device(section("device"))
+    # In float32, or the original's own rounding would count as a loss of the export's.
+    chain = Networks(
+        **{name: Runner(each, device, is_exact=True) for name, each in chain_modules().items()}
+    )
 
     def looks(networks: Networks) -> list[list[Seen]]:
         return [

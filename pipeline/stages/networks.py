@@ -38,14 +38,22 @@ def has_distiller() -> bool:
     return not is_idle(weights_path("distil").parent)
 
 
+def chain_modules(*, with_distiller: bool | None = None) -> dict[str, Any]:
+    """By their names in `Networks`. By default with the generator, if the weather lane is on."""
+    stages = {"localiser": "rustan", "reader": "reader"}
+    if has_refiner():
+        stages["refiner"] = "refiner"
+    if has_distiller() if with_distiller is None else with_distiller:
+        stages["distiller"] = "distil"
+    modules = {name: module_of(stage) for name, stage in stages.items()}
+    return modules | {"detector": load_detector(weights_path("mix"))}
+
+
 def chain_networks(*, with_distiller: bool | None = None) -> tuple[Networks, Blueprint]:
-    """What `aerobust predict` runs. By default with the generator, if the weather lane is on."""
-    detector, blueprint = detector_of("mix")
-    is_distilled = has_distiller() if with_distiller is None else with_distiller
-    distiller = network_of("distil") if is_distilled else None
-    return Networks(
-        detector, network_of("rustan"), refiner(), network_of("reader"), distiller
-    ), blueprint
+    """What `aerobust predict` runs."""
+    modules = chain_modules(with_distiller=with_distiller)
+    runners = {name: _runner(module) for name, module in modules.items()}
+    return Networks(**runners), modules["detector"].blueprint
 
 
 def refiner() -> Runner | None:
