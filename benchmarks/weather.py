@@ -3,10 +3,12 @@
 import time
 from itertools import islice
 
-import numpy as np
 import torch
 import typer
 
+from benchmarks.onboard import bundles, one_at_a_time
+from pipeline.onboard.bundles import open_chain
+from pipeline.stages.bundle import FOLDER
 from pipeline.stages.landing import trial_frames, weights_path
 from pipeline.stages.networks import network_of
 from pipeline.stages.weather_lane import Synthesis, read_embedded
@@ -32,16 +34,11 @@ def main() -> None:
             f"synthesis, JPEG to JPEG: {len(made)} frames, "
             f"{len(made) / (time.perf_counter() - start):.1f} a second"
         )
-    generator, times_ms = network_of("distil"), []
-    for frame in frames:
-        pictures, start = decode_picture(frame.image)[None], time.perf_counter()
-        generator(pictures)
-        times_ms.append(1000 * (time.perf_counter() - start))
-    print(
-        "the generator in PyTorch: p50 {:.1f} ms, p99 {:.1f} ms".format(
-            *np.percentile(times_ms[3:], [50, 99])
-        )
-    )
+    pictures = [decode_picture(frame.image)[None] for frame in frames]
+    one_at_a_time("the generator in PyTorch", network_of("distil"), pictures)
+    for folder in bundles(FOLDER):
+        generator = open_chain(folder, callers=1)[0].distiller
+        one_at_a_time(f"the generator of the {folder.name} bundle", generator, pictures)
 
 
 if __name__ == "__main__":

@@ -44,8 +44,8 @@ def cell(estimate: Estimate | None, scale: float = 100, digits: int = 1) -> Cell
         f"{scale * x:.{digits}f}" for x in (estimate.value, estimate.ci_low, estimate.ci_high)
     )
     if estimate.ci_low == estimate.ci_high:  # As when one video is all there is to draw from.
-        return Cell(value, f"no interval, n {estimate.n:.0f}")
-    return Cell(value, f"{low} to {high}, n {estimate.n:.0f}")
+        return Cell(value, f"no interval, n\N{NO-BREAK SPACE}{estimate.n:.0f}")
+    return Cell(value, f"{low} to {high}, n\N{NO-BREAK SPACE}{estimate.n:.0f}")
 
 
 def _paper(share: float | None) -> Cell:
