@@ -3,7 +3,7 @@
 The detector places corners from an object's middle, to about 2% of its size. A pose needs better.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -66,19 +66,17 @@ def _both_ways(refiner: Network, pictures: Pixels) -> Floats:
     return (plain + mirrored[:, :, MIRRORED_CORNERS] * (-1, 1, 1, 1) + (PATCH_PX[0], 0, 0, 0)) / 2
 
 
-def refine(
-    refiner: Network, image: Pixels, level_from_image: Floats, found: Detections
+def _placed(
+    refiner: Network,
+    image: Pixels,
+    level_from_image: Floats,
+    found: Detections,
+    rows: Iterable[int],
 ) -> Detections:
-    """Corners outside the picture stay put. So do runways' boxes, which real frames teach."""
     is_inside = are_inside(found.corners, image.shape[1::-1])
-    is_worth_it = (found.scores >= MIN_REFINED_SCORE) & (
-        sides(found.boxes).min(1) >= MIN_REFINED_SIDE_PX
-    )
     views = [
         (row, patch.patch_from_level @ level_from_image, patch.corners)
-        for row in np.flatnonzero(is_worth_it & ((found.labels == RUNWAY) | is_inside.all(1)))[
-            :MAX_REFINED
-        ]
+        for row in rows
         for patch in patches(found.labels[row], warped(level_from_image, found.corners[row]))
     ]
     if not views:
@@ -95,3 +93,21 @@ def refine(
         if found.labels[row] != RUNWAY:
             boxes[row] = bounds(corners[row]).clip(0, image.shape[1::-1] * 2)
     return replace(found, boxes=boxes, corners=corners, spreads=spreads)
+
+
+def refine(
+    refiner: Network, image: Pixels, level_from_image: Floats, found: Detections
+) -> Detections:
+    """Corners outside the picture stay put. So do runways' boxes, which real frames teach.
+
+    A runway is placed twice, since an answer leans towards where its patch was cut.
+    """
+    is_runway = found.labels == RUNWAY
+    rows = np.flatnonzero(
+        (found.scores >= MIN_REFINED_SCORE)
+        & (sides(found.boxes).min(1) >= MIN_REFINED_SIDE_PX)
+        & (is_runway | are_inside(found.corners, image.shape[1::-1]).all(1))
+    )[:MAX_REFINED]
+    for chosen in (rows, rows[is_runway[rows]]):
+        found = _placed(refiner, image, level_from_image, found, chosen)
+    return found
