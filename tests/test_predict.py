@@ -207,6 +207,20 @@ def test_a_runway_is_followed_between_searches_and_found_again_when_it_jumps():
     assert len(searches) == 2 * tracking.LANES  # At the start, and after the jump.
 
 
+@pytest.mark.parametrize(("change", "expected"), [(0, [0, 10]), (1, list(range(12)))])
+def test_in_clear_air_the_generator_runs_only_with_a_search(change, expected):
+    cleared = []
+
+    def generator(pictures):
+        cleared.append(number)
+        return pictures | change
+
+    follower = tracking.Follower(Networks(white_finder, distiller=generator), 0.5)
+    for number in range(12):
+        follower.see(PICTURE, number / 10)
+    assert cleared == expected
+
+
 def test_following_skips_the_first_glance_and_what_the_search_doubted():
     looks = []
 

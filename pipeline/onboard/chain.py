@@ -71,6 +71,7 @@ class Sighting:
     readings: list[Reading]
     picture: Pixels | None = None
     """What the networks looked at: the frame, with any weather cleared."""
+    had_weather: bool = False
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,8 @@ def observe(
     following: Sighting | None = None,
 ) -> Sighting:
     """Distil, rectify, detect. The runways of `following` take the place of a search."""
-    if networks.distiller:
+    given = image
+    if networks.distiller and (following is None or following.had_weather):
         image = in_whole_strides(networks.distiller, image)
     near_deg = following.roll_deg if following else None
     level_from_image = (
@@ -119,7 +121,7 @@ def observe(
     if networks.refiner:
         found = refine(networks.refiner, image, level_from_image, found)
     readings = read_designators(networks.reader, image, found) if networks.reader else []
-    return Sighting(found, roll_deg, readings, image)
+    return Sighting(found, roll_deg, readings, image, not np.array_equal(image, given))
 
 
 def cleared_picture(networks: Networks, calibration: Calibration, sighting: Sighting) -> Pixels:
