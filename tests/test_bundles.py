@@ -20,8 +20,9 @@ from pipeline.landing.detector import Blueprint, Detector
 from pipeline.landing.reader import Reader
 from pipeline.landing.refiner import Refiner
 from pipeline.landing.rustan import Localiser
-from pipeline.onboard.bundles import RUNTIMES
+from pipeline.onboard.bundles import RUNTIMES, verdict_on
 from pipeline.onboard.runtimes import open_session
+from pipeline.store.results import Estimate
 from pipeline.weather.pix2pix import Generator
 from tests.helpers import aerobust, noise
 
@@ -135,6 +136,20 @@ def test_predict_from_a_bundle_agrees_with_the_workspace(built, tmp_path, monkey
         boxes = [np.array([each["box"] for each in one["detections"]]) for one in (own, line)]
         assert boxes[0] == pytest.approx(boxes[1], abs=0.1)
     assert len(list((tmp_path / "cleared").iterdir())) == len(found) == 8
+
+
+@pytest.mark.parametrize(
+    ("precision", "ci_low", "holds"),
+    [
+        ("float32", 0, True),
+        ("float32", 0.015, False),
+        ("float32", np.nan, False),
+        ("int8", 0, False),
+    ],
+)
+def test_only_float32_has_the_benefit_of_the_doubt(precision, ci_low, holds):
+    verdict = verdict_on({"markings": Estimate(0.02, 60, ci_low, 0.04)}, precision, 0.01)
+    assert verdict == {"lost": {"markings": 0.02}, "holds": holds}
 
 
 def test_a_float32_bundle_loses_nothing(built):

@@ -69,7 +69,9 @@ def main() -> None:
                 name: ap_lost(own, before, labels)
                 for (name, _, labels), own, before in zip(checks, seen, original, strict=True)
             }
-            write_manifest(folder, "landing", files, facts | verdict_on(lost, chosen.tolerance))
+            write_manifest(
+                folder, "landing", files, facts | verdict_on(lost, precision, chosen.tolerance)
+            )
             results += [
                 row
                 for name, each in lost.items()

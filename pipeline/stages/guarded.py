@@ -67,7 +67,7 @@ def main(dataset: str) -> None:
                 name: grouped_mean((1.0 * before - own[name][0])[among], np.array(ids)[among])
                 for name, (before, among) in original.items()
             }
-            verdict = verdict_on(lost, chosen.tolerance)
+            verdict = verdict_on(lost, precision, chosen.tolerance)
             write_manifest(folder, "classifier", {"classifier": precision}, facts | verdict)
             results += [
                 row
