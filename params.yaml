@@ -267,7 +267,7 @@ diffusion: {steps: 250, lr: 4e-3, batch_size: 16}
 # Putting the prompts' weather on clear frames, yours included; written to data/synthesis.
 #   frames            how many rendered ones; real_frames, how many of yours in each split
 #   depth_model       a transformers depth model, for frames without depth
-synthesis: {frames: 130, real_frames: 130, steps: 2}
+synthesis: {frames: 130, real_frames: 130}
 
 # The generator that clears the weather, in the chain.
 #   synthesized_share of each batch; the rest is rendered weather, and clear frames

@@ -225,7 +225,9 @@ def test_stable_diffusion_loads_trains_its_controlnet_alone_and_samples(foggy, t
     assert {key.split(".")[0] for key in changed} == {"control"}
     save_climate(tmp_path / "own", climate)
     assert str(tmp_path).encode() not in (tmp_path / "own").read_bytes()
-    (made,) = synthesize(load_climate(tmp_path / "own", CPU), captions, [Order(foggy[0], 0, 0)], 2)
+    loaded = load_climate(tmp_path / "own", CPU)
+    (made,) = synthesize(loaded, captions, [Order(foggy[0], 0, 0)])
+    assert loaded.scheduler.num_inference_steps == 20  # The small backbone's 2 would leave noise.
     assert decode_picture(made.frame.image).shape == (384, 640, 3)
     with pytest.raises(InputError, match="stable_diffusion"):
         from_stable_diffusion(str(tmp_path))

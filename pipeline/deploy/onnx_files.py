@@ -42,7 +42,7 @@ def _halve(part: nn.Module) -> None:
 def _rough_nodes(graph: onnx.GraphProto, exact: set[str]) -> list[str]:
     """The convolutions that use no `exact` weight, and the cheap steps between two of them.
 
-    Left in float32, those steps and the conversions round them would take a third of the time.
+    Left in float32, each of those steps would cost two conversions.
     """
     weights = {each.name for each in graph.initializer} - exact
     convs = {n.name for n in graph.node if n.op_type == "Conv" and n.input[1] in weights}

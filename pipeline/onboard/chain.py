@@ -72,6 +72,7 @@ class Sighting:
     picture: Pixels | None = None
     """What the networks looked at: the frame, with any weather cleared."""
     had_weather: bool = False
+    """Whether the generator ran, and changed the frame."""
 
 
 @dataclass(frozen=True)
@@ -97,9 +98,10 @@ def observe(
     following: Sighting | None = None,
 ) -> Sighting:
     """Distil, rectify, detect. The runways of `following` take the place of a search."""
-    given = image
+    had_weather = False
     if networks.distiller and (following is None or following.had_weather):
-        image = in_whole_strides(networks.distiller, image)
+        cleared = in_whole_strides(networks.distiller, image)
+        image, had_weather = cleared, not np.array_equal(cleared, image)
     near_deg = following.roll_deg if following else None
     level_from_image = (
         level(networks.localiser, image, near_deg) if networks.localiser else np.eye(3)
@@ -121,7 +123,7 @@ def observe(
     if networks.refiner:
         found = refine(networks.refiner, image, level_from_image, found)
     readings = read_designators(networks.reader, image, found) if networks.reader else []
-    return Sighting(found, roll_deg, readings, image, not np.array_equal(image, given))
+    return Sighting(found, roll_deg, readings, image, had_weather)
 
 
 def cleared_picture(networks: Networks, calibration: Calibration, sighting: Sighting) -> Pixels:

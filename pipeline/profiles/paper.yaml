@@ -100,7 +100,7 @@ sabotage: {eps: 4/255, steps: 50, frames: 500, flights: 20, patch_steps: 2000}
 pairs: {train_frames: 60000, test_frames: 1000, camera: {width: 1280, height: 720, fov_horizontal_deg: 30}}
 foundation: {stable_diffusion: stable-diffusion-v1-5/stable-diffusion-v1-5}
 diffusion: {steps: 50000, optimizer: adamw, lr: 1e-5, batch_size: 8}
-synthesis: {frames: 19500, real_frames: 6500, steps: 20}
+synthesis: {frames: 19500, real_frames: 6500}
 distil: {outline_steps: 50000, steps: 100000, lr: 2e-3, batch_size: 16}
 ablation:
   without_loss: {diffusion_loss: false}

@@ -65,7 +65,7 @@ sabotage: {steps: 1, frames: 1, flights: 0, patch_steps: 1}
 pairs: {train_frames: 20, test_frames: 6, camera: {width: 320, height: 192, fov_horizontal_deg: 30}}
 foundation: {text_encoder: untrained}
 diffusion: {steps: 2, batch_size: 4}
-synthesis: {frames: 4, real_frames: 2, steps: 2}
+synthesis: {frames: 4, real_frames: 2}
 distil: {outline_steps: 2, steps: 2, batch_size: 2}
 ablation:
   without_loss: {diffusion_loss: false}

@@ -90,7 +90,7 @@ warm: {backbone: mobilenetv4_conv_small.e2400_r224_in1k, steps: 200, lr: 2e-3, b
 rcnn: {steps: 500, lr: 2e-3, batch_size: 16, care_weight: 0.1}
 pairs: {train_frames: 10000, test_frames: 200}
 diffusion: {steps: 3000, lr: 3e-3, batch_size: 16}
-synthesis: {frames: 2600, real_frames: 1300, steps: 2}
+synthesis: {frames: 2600, real_frames: 1300}
 distil: {outline_steps: 3000, steps: 1400, lr: 3e-3, batch_size: 6}
 ablation:
   without_loss: {diffusion_loss: false}

@@ -1,6 +1,7 @@
 """Writes the landing chain as ONNX at each precision, and checks each against the original."""
 
 from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import asdict
 from itertools import islice
 
@@ -40,7 +41,7 @@ def main() -> None:
     checks, device = list(_checks(chosen.frames)), choose_device(section("device"))
     # In float32, or the original's own rounding would count as a loss of the export's.
     chain = Networks(
-        **{name: Runner(each, device, is_exact=True) for name, each in chain_modules().items()}
+        **{name: Runner(deepcopy(each), device, is_exact=True) for name, each in modules.items()}
     )
 
     def looks(networks: Networks) -> list[list[Seen]]:

@@ -31,7 +31,7 @@ class Foundation(Settings):
 class Synthesis(Settings):
     frames: Whole
     real_frames: Whole = 0
-    steps: Count = 2
+    steps: Count | None = None
     depth_model: str | None = None
     seed: Whole = 0
 

@@ -130,9 +130,7 @@ def corner_drifts_px(own: Sequence[Seen], clear: Sequence[Seen]) -> tuple[Floats
     drifts: list[float] = []
     groups: list[str] = []
     for (frame, sighting), (_, before) in zip(own, clear, strict=True):
-        now, then = (
-            each.detections[each.detections.labels == RUNWAY] for each in (sighting, before)
-        )
+        now, then = sighting.detections.runways(), before.detections.runways()
         if len(then):
             apart = np.linalg.norm(now.corners - then.corners[0], axis=2)
             nearest = apart[apart.sum(1).argmin()] if len(now) else np.full(4, np.inf)

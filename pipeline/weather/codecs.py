@@ -26,6 +26,7 @@ class LayerCodec(nn.Module):
     shape = (layer.CHANNELS, layer.SIDE, layer.SIDE)
     # Plain noise hardly moves a channel's mean, which holds most of a layer's meaning.
     noise_offset = 0.5
+    sampling_steps = 2
 
     def encode(
         self,
@@ -60,6 +61,7 @@ class VaeCodec(nn.Module):
 
     hint_px = VAE_PX
     noise_offset = 0.0
+    sampling_steps = 20
 
     def __init__(self, vae: Any):
         super().__init__()

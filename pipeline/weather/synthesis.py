@@ -89,9 +89,10 @@ def synthesize(
     climate: Climate,
     prompts: Embedded,
     orders: Iterable[Order],
-    steps: int,
+    steps: int | None = None,
     depth_model: DepthModel | None = None,
 ) -> Iterator[Synthesized]:
     """Labels carry over. A frame with nothing to tell its depth by is left out."""
+    steps = steps or climate.codec.sampling_steps
     work = partial(_synthesize_lot, climate, prompts, steps, depth_model)
     return chain.from_iterable(device_map(work, in_lots(orders, LOT), climate.device))
