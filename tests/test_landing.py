@@ -14,6 +14,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from torch.optim.swa_utils import update_bn
 
 from pipeline.geometry.warps import affine, bounds, roll_of, turn
 from pipeline.landing.bank import Bank, labels_of
@@ -170,6 +171,17 @@ def test_the_fast_runner_gives_what_the_module_gives(backbone):
             detector(as_tensor(pictures, CPU))
         expected = detector.eval()(as_tensor(pictures, CPU)).numpy()
     assert np.abs(Runner(detector, CPU)(pictures) - expected).mean() < 0.02 * expected.std(1).mean()
+
+
+# DPN normalises before its convolutions, and ResNeSt has a BatchNorm that follows another layer.
+@pytest.mark.parametrize("backbone", ["mobilenetv4_conv_small", "dpn48b", "resnest14d"])
+def test_folding_the_norms_changes_no_result(backbone):
+    torch.manual_seed(0)
+    detector, pictures = Detector(Blueprint("yolov8n", backbone)), noise(0, (4, 64, 96, 3))
+    update_bn([as_tensor(pictures, CPU)], detector)
+    with torch.no_grad():
+        expected = detector.eval()(as_tensor(pictures, CPU)).numpy()
+    assert Runner(detector, CPU, is_exact=True)(pictures) == pytest.approx(expected, abs=0.05)
 
 
 @given(st.floats(-0.5, 0.5), st.floats(-0.05, 0.05), st.floats(0.9, 1.1))

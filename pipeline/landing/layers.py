@@ -10,12 +10,18 @@ from torch.nn import functional as F
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from pipeline.geometry.earth import Floats
-from pipeline.recognition.precision import has_bfloat16, keep_freed_memory
+from pipeline.recognition.precision import has_bfloat16
 from pipeline.store.shards import Pixels
 from pipeline.store.work import is_one_of_many
 
 CELL_PX, NEIGHBOURHOOD_PX = 8, 40
 CONTRAST_FLOOR, EVEN_CONTRAST = 0.015, 0.15
+# By class: in other blocks, a BatchNorm of the same name does not follow the convolution.
+CONVS_AND_NORMS = {
+    **dict.fromkeys(["Block", "Conv", "ConvNormAct"], ("conv", "bn")),
+    **dict.fromkeys(["MobileNetV3Features", "EfficientNetFeatures"], ("conv_stem", "bn1")),
+    "ConvBnAct": ("conv", "bn1"),
+}
 
 
 def as_tensor(pictures: Pixels, device: torch.device) -> Tensor:
@@ -82,11 +88,13 @@ def fold_norms(network: nn.Module) -> list[nn.Conv2d]:
     """Merges each block's BatchNorm into its convolution, in place; returns those."""
     folded = []
     for block in network.modules():
-        conv, norm = getattr(block, "conv", None), getattr(block, "bn", None)
+        first, second = CONVS_AND_NORMS.get(type(block).__name__, ("", ""))
+        conv, norm = getattr(block, first, None), getattr(block, second, None)
         if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
             folded.append(fuse_conv_bn_eval(conv, norm))
+            setattr(block, first, folded[-1])
             # timm's BatchNorm also holds the activation.
-            block.conv, block.bn = folded[-1], getattr(norm, "act", nn.Identity())
+            setattr(block, second, getattr(norm, "act", nn.Identity()))
     return folded
 
 
@@ -94,7 +102,6 @@ class Runner:
     """A finished network as the chain calls it: bytes in, numbers out. It takes over the module."""
 
     def __init__(self, network: nn.Module, device: torch.device, *, is_exact: bool = False):
-        keep_freed_memory()
         self.halves = has_bfloat16(device) and not is_exact
         self.network, self.device = network.eval().requires_grad_(False), device
         for conv in fold_norms(network):

@@ -20,7 +20,7 @@ Result = TypeVar("Result")
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
 
 
-def keep_freed_memory() -> None:
+def _keep_freed_memory() -> None:
     """glibc hands large blocks back at once; faulting them in again costs a fifth of a step."""
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
@@ -51,14 +51,15 @@ def speed_up_depthwise(network: nn.Module) -> None:
 
 
 def prepare_to_train(network: nn.Module) -> None:
-    keep_freed_memory()
     speed_up_depthwise(network)
     network.to(memory_format=torch.channels_last).train()
 
 
 def choose_device(name: str) -> torch.device:
+    """Also sets this process up to compute on it."""
     if name == "cuda" and not torch.cuda.is_available():
         raise InputError("device: is cuda, but torch finds no CUDA device; use auto or cpu")
+    _keep_freed_memory()
     # By default CUDA's float32 convolutions keep only 10 bits, which blurs narrow verdicts.
     torch.backends.cudnn.allow_tf32 = False
     torch.backends.cuda.enable_cudnn_sdp(False)  # It plans afresh for every size of batch.
