@@ -103,17 +103,17 @@ def match(
 def _precisions(matches: Matches, weights: Floats) -> Floats:
     """AP (draws, IOUS) when each frame counts `weights` (draws, frames) times."""
     owed, result = weights @ matches.owed, np.zeros((len(weights), len(IOUS)))
+    # Draws lie along rows, so that a running sum adds whole rows; none is needed past the last hit.
+    last = np.flatnonzero(matches.hits.any(0)).max(initial=-1) + 1
+    counts = weights.T[matches.frames[:last]]
     for column, (hits, false_alarms) in enumerate(
-        zip(matches.hits, matches.false_alarms, strict=True)
+        zip(matches.hits[:, :last], matches.false_alarms[:, :last], strict=True)
     ):
-        counts = weights[:, matches.frames]
-        found, wrong = counts[:, hits].cumsum(1), (counts * false_alarms).cumsum(1)[:, hits]
-        precision = np.pad(found / np.maximum(found + wrong, 1), ((0, 0), (0, 1)))
-        best = np.maximum.accumulate(precision[:, ::-1], 1)[:, ::-1]
-        for draw in np.flatnonzero(owed):
-            result[draw, column] = best[
-                draw, np.searchsorted(found[draw] / owed[draw], RECALLS)
-            ].mean()
+        found, judged = counts[hits].cumsum(0), hits | false_alarms
+        precision = found / counts[judged].cumsum(0)[hits[judged]].clip(1)
+        best = np.maximum.accumulate(precision[::-1])[::-1]
+        reached = np.searchsorted(RECALLS, found / owed.clip(1), "right")
+        result[:, column] = (best * np.diff(reached, axis=0, prepend=0)).sum(0) / len(RECALLS)
     return np.where(owed[:, None] > 0, result, np.nan)
 
 
