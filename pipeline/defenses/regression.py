@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.linear_model import LogisticRegression
 
 from pipeline.defenses.layer_scores import SCORES
 from pipeline.defenses.signals import Signals
@@ -40,6 +39,8 @@ def assign_folds(sources: list[str], adversarial: NDArray[np.bool_]) -> NDArray[
 
 
 def _logistic(inputs: Floats, adversarial: NDArray[np.bool_]) -> tuple[Floats, float]:
+    from sklearn.linear_model import LogisticRegression  # Seconds, which `classify` can spare.
+
     mean, spread = inputs.mean(0), inputs.std(0) + 1e-6
     fitted = LogisticRegression(class_weight="balanced", solver="newton-cholesky")
     fitted.fit((inputs - mean) / spread, adversarial)
