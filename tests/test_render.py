@@ -23,6 +23,7 @@ from pipeline.render.landing.view import View
 from pipeline.stages.ground import write_tiles
 from pipeline.store.errors import InputError
 from pipeline.store.frames import decode_depth
+from pipeline.store.work import shared_processes
 from tests.helpers import edit_params, save, stage
 
 PLAIN = {"cockpit": 0, "camera_effects": 0}
@@ -261,7 +262,10 @@ def test_frames_do_not_depend_on_workers_or_batches(tiles, monkeypatch):
         monkeypatch.setenv("AEROBUST_WORKERS", workers)
         monkeypatch.setattr("pipeline.render.landing.batches.FRAMES_PER_BATCH", batch_size)
         results.append([repr(frame) for frame in render(planned, conditions, tiles, 0)])
-    assert results[0] == results[1]
+    with shared_processes():
+        assert next(render(planned, Conditions(), tiles, 1))  # A map that is left unfinished.
+        results.append([repr(frame) for frame in render(planned, conditions, tiles, 0)])
+    assert results[0] == results[1] == results[2]
     assert len(set(results[0])) == len(planned.frames)
 
 

@@ -13,6 +13,7 @@ from pipeline.stages.workspace import output, run, settings
 from pipeline.store.files import atomic_folder
 from pipeline.store.frames import Frame, read_index, read_labels, spread_over_groups, write_frames
 from pipeline.store.params import Count, Settings
+from pipeline.store.work import shared_processes
 
 FOLDER = output("data", "domains")
 STYLE_TILES_SEED = 2**31
@@ -53,6 +54,7 @@ def _sets(chosen: Domains, tiles: Path, *, has_real: bool) -> dict[str, Iterable
     }
 
 
+@shared_processes()
 def main() -> None:
     chosen = settings(Domains, "domains")
     if not any(frames_in("train", real=False)):

@@ -17,6 +17,7 @@ from pipeline.store.errors import InputError, about
 from pipeline.store.files import atomic_folder
 from pipeline.store.frames import Frame, read_frames, write_frames
 from pipeline.store.params import Settings
+from pipeline.store.work import shared_processes
 from pipeline.weather.wording import STRENGTHS, Grade
 
 # Two poses count as one if they differ by less than this, with a radian counted as RADIAN_M.
@@ -67,6 +68,7 @@ def flown_pairs(flown: Flown) -> Iterator[Frame]:
         raise InputError(f"no frame of {flown.degraded} has the pose of one of {flown.clear}")
 
 
+@shared_processes()
 def main() -> None:
     pairs, ground = settings(Pairs, "pairs"), output("data", "ground")
     for split in get_args(Split):

@@ -6,8 +6,10 @@ from pipeline.stages.workspace import output, settings
 from pipeline.store.errors import about
 from pipeline.store.files import atomic_folder
 from pipeline.store.frames import write_frames
+from pipeline.store.work import shared_processes
 
 
+@shared_processes()
 def main() -> None:
     trials = settings(Trials, "trials")
     with about("trials"), atomic_folder(output("data", "trials")) as folder:

@@ -13,6 +13,7 @@ from concurrent.futures import (
     ProcessPoolExecutor,
     ThreadPoolExecutor,
 )
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import partial
 from itertools import chain, islice
@@ -29,6 +30,7 @@ Result = TypeVar("Result")
 FILES_PER_TASK = 32
 MAP_THREAD = "map"
 CLUSTER_ADDRESS: ContextVar[str | None] = ContextVar("cluster_address", default=None)
+_PROCESSES: ContextVar[Executor | None] = ContextVar("processes", default=None)
 
 
 def progress(items: Iterable[Item], label: str, total: int | None = None) -> Iterator[Item]:
@@ -52,19 +54,24 @@ def worker_count() -> int:
 
 
 def _in_order(
-    pool: Executor, function: Callable[[Item], Result], items: Iterable[Item], ahead: int
+    pool: AbstractContextManager[Executor],
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    ahead: int,
 ) -> Iterator[Result]:
     """Holds only `ahead` results at a time, so that memory does not grow with the work."""
     pending: deque[Future[Result]] = deque()
-    try:
-        for item in items:
-            pending.append(pool.submit(function, item))
-            if len(pending) > ahead:
+    with pool as executor:
+        try:
+            for item in items:
+                pending.append(executor.submit(function, item))
+                if len(pending) > ahead:
+                    yield pending.popleft().result()
+            while pending:
                 yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
+        finally:
+            for future in pending:
+                future.cancel()
 
 
 def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
@@ -78,12 +85,26 @@ def is_one_of_many() -> bool:
     return threading.current_thread().name.startswith(MAP_THREAD)
 
 
+def _new_processes() -> Executor:
+    return ProcessPoolExecutor(worker_count(), multiprocessing.get_context("spawn"))
+
+
+@contextmanager
+def shared_processes() -> Iterator[None]:
+    """The maps inside use the same workers, which take seconds to start and fill their caches."""
+    with _new_processes() as pool:
+        token = _PROCESSES.set(pool)
+        try:
+            yield
+        finally:
+            _PROCESSES.reset(token)
+
+
 def process_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """On processes: for work that is largely Python."""
-    workers = worker_count()
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"))
+    pool = nullcontext(shared) if (shared := _PROCESSES.get()) else _new_processes()
     try:
-        yield from _in_order(pool, function, items, 2 * workers)
+        yield from _in_order(pool, function, items, 2 * worker_count())
     except BrokenExecutor:
         raise InputError("a worker was killed; if memory ran out, lower AEROBUST_WORKERS") from None
 
