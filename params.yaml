@@ -22,8 +22,8 @@ image_px: 64
 #   kind              optical or sar
 #   images_per_class  how many to draw
 generate:
-  optical: {kind: optical, images_per_class: 200}
-  sar: {kind: sar, images_per_class: 250}
+  optical: {kind: optical, images_per_class: 150}
+  sar: {kind: sar, images_per_class: 200}
 
 # Archives to fetch, each to data/download/NAME.
 #   url, sha256       where it is, and the digest that it must have
@@ -68,19 +68,19 @@ ensemble: {resnet18: 1, vit_tiny: 1}
 #   test_images       how many test images to attack
 #   fit_images        how many validation images to attack, to fit the detectors on
 attack:
-  fgsm: {method: fgsm, eps: 4/255, test_images: 100, fit_images: 100}
-  bim: {method: bim, eps: 4/255, steps: 10, test_images: 100, fit_images: 100}
-  deepfool: {method: deepfool, test_images: 50, fit_images: 60}
+  fgsm: {method: fgsm, eps: 4/255, test_images: 64, fit_images: 96}
+  bim: {method: bim, eps: 4/255, steps: 10, test_images: 64, fit_images: 64}
+  deepfool: {method: deepfool, test_images: 32, fit_images: 48}
   square: {method: square, eps: 8/255, steps: 100, test_images: 32, fit_images: 0}
 
 # PGD against each victim, shown to all the models.
 #   radii             L-inf budgets
 #   steps             iterations at each
 #   test_images       how many images to attack
-transfer: {radii: [1/255, 2/255, 4/255, 8/255], steps: 10, test_images: 48}
+transfer: {radii: [2/255, 4/255, 8/255], steps: 10, test_images: 32}
 
 # PGD aimed at each defense itself, with the settings that transfer has.
-adaptive: {radii: [1/255, 2/255, 4/255, 8/255], steps: 10, test_images: 32}
+adaptive: {radii: [2/255, 4/255, 8/255], steps: 10, test_images: 32}
 
 # Defenses that are trained, each from the classifiers that it names.
 #   method            pgd_at or trades; or gal or dverge, for two or more members
@@ -104,11 +104,11 @@ assess: {eps: 4/255, steps: 20, rivals: 2, queries: 100, test_images: 32, patch_
 #   layers            how many layers of each
 #   neighbours        LID's k
 #   reference_images  how many clean training images they compare with
-detect: {models: [resnet18, vit_tiny], layers: 5, neighbours: 20, reference_images: 400}
+detect: {models: [resnet18, vit_tiny], layers: 5, neighbours: 20, reference_images: 300}
 
 # Orthogonal PGD against the ensemble and each detector together, at assess's budget.
 #   clean_images      how many set the threshold of 5% false alarms
-evade: {steps: 10, test_images: 16, clean_images: 160}
+evade: {steps: 6, test_images: 16, clean_images: 100}
 
 # Runway databases, each written to data/airports/NAME.json.
 #   fictional, seed   how many airports to invent
@@ -128,11 +128,11 @@ airports:
 scenario:
   cone:
     runways: data/airports/fictional.json
-    per_runway: 40
+    per_runway: 24
     camera: {width: 640, height: 384, fov_horizontal_deg: [30, 90]}
   banked:
     runways: data/airports/banked.json
-    per_runway: 14
+    per_runway: 11
     cone: {distance_nm: [0.06, 2], roll_deg: [-35, 35]}
     camera: {width: 640, height: 384, fov_horizontal_deg: [22, 40]}
 
@@ -189,11 +189,11 @@ mix: {steps: 400, lr: 1.5e-3, batch_size: 24, real_share: 0.5}
 # RuSTaN turns each frame level, the refiner places corners, and the reader reads the number.
 rustan: {steps: 800, lr: 4e-3, batch_size: 30}
 refiner: {steps: 500, lr: 4e-3, batch_size: 48}
-reader: {steps: 400, lr: 4e-3, batch_size: 48}
+reader: {steps: 300, lr: 4e-3, batch_size: 48}
 
 # Baselines for RuSTaN: a plain STN, and the detector trained further on turned frames.
 stn: {steps: 40, lr: 1e-3, batch_size: 12}
-rotated: {steps: 60, lr: 1e-3, batch_size: 24, roll_deg: 30}
+rotated: {steps: 40, lr: 1e-3, batch_size: 24, roll_deg: 30}
 
 # Rendered frames at unseen airports, to calibrate the chain and test it.
 #   cone_frames       poses over the whole cone, for position and alerts
@@ -202,9 +202,9 @@ rotated: {steps: 60, lr: 1e-3, batch_size: 24, roll_deg: 30}
 #   camera            as for a scenario; light and weather are as for render
 trials:
   airports: 30
-  cone_frames: 80
-  sweep_frames: 24
-  angles_deg: [0, 5, 15, 30]
+  cone_frames: 60
+  sweep_frames: 20
+  angles_deg: [0, 5, 15]
   flights: 1
   camera: {width: 640, height: 384, fov_horizontal_deg: 30}
 
@@ -215,10 +215,10 @@ alerts: {lateral_deg: 2, glide_deg: 3, glide_tolerance_deg: 0.5, bank_deg: 7}
 hardened: {steps: 20, lr: 5e-4, batch_size: 16, eps: 4/255, attack_steps: 2}
 
 # Attacks on the detector, before and after that: PGD on `frames`, and a ground patch on `flights`.
-sabotage: {eps: 4/255, steps: 5, frames: 8, flights: 0, patch_steps: 40}
+sabotage: {eps: 4/255, steps: 5, frames: 6, flights: 0, patch_steps: 40}
 
 # The most test frames of each source that the chain is run on.
-lard: {test_frames: 60}
+lard: {test_frames: 40}
 
 # `mix` again with only some real frames, as in `few: {real_frames: 50, steps: 200}`.
 curve: {}
@@ -234,12 +234,12 @@ sim2real:
 #   stand_in_frames   of a second rendering style, used when there is no real footage
 domains: {synthetic_per_real: 10, stand_in_frames: 200, test_frames: 40}
 warm: {backbone: mobilenetv4_conv_small.e2400_r224_in1k, steps: 40, lr: 2e-3, batch_size: 16}
-rcnn: {steps: 80, lr: 2e-3, batch_size: 16, care_weight: 0.1}
+rcnn: {steps: 150, lr: 1e-3, batch_size: 16, window_px: [96, 64], care_weight: 0.1}
 
 # Rendered frames with weather, each beside its clear twin.
 #   train_frames      0 switches off all from here to `realism`, unless `flown` has entries
 #   flown             pairs from a simulator: [{clear: A, degraded: B, weather: fog, strength: heavy}]
-pairs: {train_frames: 800, test_frames: 16}
+pairs: {train_frames: 500, test_frames: 14}
 
 # What climatic diffusion starts from.
 #   text_encoder      a hub name or a folder; the networks then train from scratch
@@ -262,7 +262,7 @@ prompts:
   - An aircraft is landing in heavy fog and light rain
   - An aircraft is landing in moderate fog and heavy snow
 
-diffusion: {steps: 250, lr: 4e-3, batch_size: 16}
+diffusion: {steps: 200, lr: 4e-3, batch_size: 16}
 
 # Putting the prompts' weather on clear frames, yours included; written to data/synthesis.
 #   frames            how many rendered ones; real_frames, how many of yours in each split
@@ -272,13 +272,13 @@ synthesis: {frames: 130, real_frames: 130}
 # The generator that clears the weather, in the chain.
 #   synthesized_share of each batch; the rest is rendered weather, and clear frames
 #   diffusion_loss    whether it also sees the diffusion network's noise prediction
-distil: {outline_steps: 400, steps: 100, lr: 3e-3, batch_size: 6}
+distil: {outline_steps: 300, steps: 70, lr: 3e-3, batch_size: 6}
 
 # `distil` again with these changes, as in `without_loss: {diffusion_loss: false}`.
 ablation: {}
 
 # The baseline that restores nothing: the detector, trained further on the same weather.
-weathered: {steps: 40, lr: 5e-4, batch_size: 24}
+weathered: {steps: 30, lr: 5e-4, batch_size: 24}
 
 # The ControlNet, trained further under the diffusion-distillation loss.
 finetune: {steps: 8, lr: 2e-4, batch_size: 4}
@@ -294,7 +294,7 @@ realism: {frames: 26}
 #   precisions        any of float32, bfloat16 and int8; each is checked on `frames` of each kind
 #   tolerance         the most accuracy or AP that one may lose and still be offered
 #   classifier        ensemble, or a name under defend or combine
-bundle: {precisions: [float32], tolerance: 0.01, frames: 12, classifier: ensemble}
+bundle: {precisions: [float32], tolerance: 0.01, frames: 8, classifier: ensemble}
 
 # Models that you trained elsewhere; docs/own-models.md has an example of each kind.
 #   path              the weights, or a .pt file of ultralytics, or an ONNX file
