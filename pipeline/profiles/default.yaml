@@ -51,8 +51,8 @@ split: {test: 0.2, validation: 0.1}
 #   batch_size        images in a step
 #   input_px          the size that the network sees, if not image_px
 train:
-  resnet18: {architecture: resnet18.a1_in1k, pretrained: true, epochs: 4, lr: 2e-3}
-  vit_tiny: {architecture: vit_tiny_patch16_224.augreg_in21k_ft_in1k, pretrained: true, epochs: 6, lr: 3e-4}
+  resnet18: {architecture: resnet18.a1_in1k, pretrained: true, epochs: 3, lr: 2e-3}
+  vit_tiny: {architecture: vit_tiny_patch16_224.augreg_in21k_ft_in1k, pretrained: true, epochs: 4, lr: 3e-4}
 
 # The models that each attack is aimed at.
 victims: [resnet18, vit_tiny]
@@ -80,7 +80,7 @@ attack:
 transfer: {radii: [2/255, 4/255, 8/255], steps: 10, test_images: 32}
 
 # PGD aimed at each defense itself, with the settings that transfer has.
-adaptive: {radii: [2/255, 4/255, 8/255], steps: 10, test_images: 32}
+adaptive: {radii: [2/255, 4/255, 8/255], steps: 10, test_images: 24}
 
 # Defenses that are trained, each from the classifiers that it names.
 #   method            pgd_at or trades; or gal or dverge, for two or more members
@@ -97,7 +97,7 @@ combine: {}
 #   steps, rivals     APGD's iterations, and how many classes its targeted runs try
 #   queries           Square's
 #   patch_area        the share of an image that the patch covers
-assess: {eps: 4/255, steps: 20, rivals: 2, queries: 100, test_images: 32, patch_area: 0.05, patch_steps: 20}
+assess: {eps: 4/255, steps: 20, rivals: 2, queries: 100, test_images: 24, patch_area: 0.05, patch_steps: 20}
 
 # The detectors of adversarial images.
 #   models            whose hidden layers they read
@@ -108,7 +108,7 @@ detect: {models: [resnet18, vit_tiny], layers: 5, neighbours: 20, reference_imag
 
 # Orthogonal PGD against the ensemble and each detector together, at assess's budget.
 #   clean_images      how many set the threshold of 5% false alarms
-evade: {steps: 6, test_images: 16, clean_images: 100}
+evade: {steps: 6, test_images: 12, clean_images: 60}
 
 # Runway databases, each written to data/airports/NAME.json.
 #   fictional, seed   how many airports to invent
@@ -128,11 +128,11 @@ airports:
 scenario:
   cone:
     runways: data/airports/fictional.json
-    per_runway: 24
+    per_runway: 18
     camera: {width: 640, height: 384, fov_horizontal_deg: [30, 90]}
   banked:
     runways: data/airports/banked.json
-    per_runway: 11
+    per_runway: 8
     cone: {distance_nm: [0.06, 2], roll_deg: [-35, 35]}
     camera: {width: 640, height: 384, fov_horizontal_deg: [22, 40]}
 
@@ -180,20 +180,20 @@ flights: {}
 backbone: {size: yolov8n, timm: mobilenetv4_conv_small.e2400_r224_in1k}
 
 # Training it on the synthetic frames. Each network from here on takes steps, lr and batch_size.
-detector: {steps: 600, lr: 2.5e-3, batch_size: 24}
+detector: {steps: 440, lr: 2.5e-3, batch_size: 24}
 
 # Training it further with your real frames, if there are any. `aerobust predict` uses the result.
 #   real_share        of each batch
 mix: {steps: 400, lr: 1.5e-3, batch_size: 24, real_share: 0.5}
 
 # RuSTaN turns each frame level, the refiner places corners, and the reader reads the number.
-rustan: {steps: 800, lr: 4e-3, batch_size: 30}
-refiner: {steps: 500, lr: 4e-3, batch_size: 48}
-reader: {steps: 300, lr: 4e-3, batch_size: 48}
+rustan: {steps: 600, lr: 4e-3, batch_size: 30}
+refiner: {steps: 400, lr: 4e-3, batch_size: 48}
+reader: {steps: 200, lr: 4e-3, batch_size: 48}
 
 # Baselines for RuSTaN: a plain STN, and the detector trained further on turned frames.
-stn: {steps: 40, lr: 1e-3, batch_size: 12}
-rotated: {steps: 40, lr: 1e-3, batch_size: 24, roll_deg: 30}
+stn: {steps: 30, lr: 1e-3, batch_size: 12}
+rotated: {steps: 30, lr: 1e-3, batch_size: 24, roll_deg: 30}
 
 # Rendered frames at unseen airports, to calibrate the chain and test it.
 #   cone_frames       poses over the whole cone, for position and alerts
@@ -202,8 +202,8 @@ rotated: {steps: 40, lr: 1e-3, batch_size: 24, roll_deg: 30}
 #   camera            as for a scenario; light and weather are as for render
 trials:
   airports: 30
-  cone_frames: 60
-  sweep_frames: 20
+  cone_frames: 40
+  sweep_frames: 14
   angles_deg: [0, 5, 15]
   flights: 1
   camera: {width: 640, height: 384, fov_horizontal_deg: 30}
@@ -232,14 +232,14 @@ sim2real:
 
 # What all strategies share: their frames, their start, and their training.
 #   stand_in_frames   of a second rendering style, used when there is no real footage
-domains: {synthetic_per_real: 10, stand_in_frames: 200, test_frames: 40}
+domains: {synthetic_per_real: 10, stand_in_frames: 160, test_frames: 40}
 warm: {backbone: mobilenetv4_conv_small.e2400_r224_in1k, steps: 40, lr: 2e-3, batch_size: 16}
-rcnn: {steps: 150, lr: 1e-3, batch_size: 16, window_px: [96, 64], care_weight: 0.1}
+rcnn: {steps: 120, lr: 1e-3, batch_size: 16, window_px: [96, 64], care_weight: 0.1}
 
 # Rendered frames with weather, each beside its clear twin.
 #   train_frames      0 switches off all from here to `realism`, unless `flown` has entries
 #   flown             pairs from a simulator: [{clear: A, degraded: B, weather: fog, strength: heavy}]
-pairs: {train_frames: 500, test_frames: 14}
+pairs: {train_frames: 500, test_frames: 10}
 
 # What climatic diffusion starts from.
 #   text_encoder      a hub name or a folder; the networks then train from scratch
