@@ -14,7 +14,7 @@ import torch
 import typer
 from torch import Tensor, nn
 
-from benchmarks.peers import BATCH_SIZE, Case, Runner, cases
+from benchmarks.peers import Case, Runner, cases
 from pipeline.attacks import attack
 from pipeline.attacks.budget import length, to_8_bit
 from pipeline.recognition.classifier import logits_of, to_unit
@@ -23,6 +23,7 @@ from pipeline.stages.workspace import section
 
 PAPER_ATTACKS = ["fgsm", "bim", "cw", "deepfool", "square", "hopskipjump"]
 MIN_TIMED_SECONDS = 3
+PEERS_CPU_BATCH = 32  # On a GPU they are fastest with all images at once.
 
 
 def timed(
@@ -54,7 +55,7 @@ def quality(
 
 
 def compare(
-    model: nn.Module, method: str, case: Case, images: Tensor, labels: Tensor
+    model: nn.Module, method: str, case: Case, images: Tensor, labels: Tensor, batch_size: int
 ) -> Iterator[dict[str, Any]]:
     """A row for each peer, with our quality on the same images."""
     peers, queries = {}, []
@@ -64,7 +65,7 @@ def compare(
         with model.register_forward_pre_hook(
             lambda _, inputs, seen=seen: seen.append(len(inputs[0]))
         ):
-            *peers[peer], runs = timed(runner, images[:count], labels[:count], BATCH_SIZE)
+            *peers[peer], runs = timed(runner, images[:count], labels[:count], batch_size)
         queries.append(sum(seen) // (count * runs))
     settings = case.settings | ({"queries": min(queries)} if method == "hopskipjump" else {})
     ours, our_rate, _ = timed(
@@ -88,6 +89,8 @@ def compare(
 def main(dataset: str = "", images: int = 100, only: str = "", victim: str = "") -> None:
     """Prints a table for each victim. `only` lists attacks, with commas."""
     study = Study(dataset or next(iter(section("ingest"))), section("seeds")[0])
+    torch.backends.cudnn.allow_tf32 = True  # As the peers' users have it; our stages turn it off.
+    batch_size = images if study.device.type == "cuda" else PEERS_CPU_BATCH
     candidates = study.images("test", 2 * images)
     for name, model in study.models([victim] if victim else section("victims")).items():
         right = (logits_of(model, candidates.pixels).argmax(1) == candidates.labels).nonzero()[
@@ -96,9 +99,10 @@ def main(dataset: str = "", images: int = 100, only: str = "", victim: str = "")
         clean = to_unit(candidates.pixels[right.numpy()], study.device)
         labels = candidates.labels[right].to(study.device)
         rows = []
-        for method, case in cases(model, clean.shape[1:], len(model.blueprint.classes)).items():
+        class_count = len(model.blueprint.classes)
+        for method, case in cases(model, clean.shape[1:], class_count, batch_size).items():
             if not only or method in only.split(","):
-                for row in compare(model, method, case, clean, labels):
+                for row in compare(model, method, case, clean, labels, batch_size):
                     rows.append(row)
                     print(
                         name,

@@ -14,7 +14,6 @@ from torch import Tensor, nn
 
 Runner = Callable[[Tensor, Tensor], Tensor]
 
-BATCH_SIZE = 32
 EPS, STEP, SQUARE_EPS = 4 / 255, 1 / 255, 8 / 255
 BIM_STEPS, PGD_STEPS, CW_STEPS, SQUARE_STEPS, HOPSKIPJUMP_STEPS = 25, 10, 20, 50, 2
 
@@ -39,7 +38,9 @@ class _Float32(nn.Module):
         return self.model(images.float())
 
 
-def cases(model: nn.Module, shape: tuple[int, ...], class_count: int) -> dict[str, Case]:
+def cases(
+    model: nn.Module, shape: tuple[int, ...], class_count: int, batch_size: int
+) -> dict[str, Case]:
     device = next(model.parameters()).device
     classifier = PyTorchClassifier(
         _Float32(model),
@@ -53,7 +54,7 @@ def cases(model: nn.Module, shape: tuple[int, ...], class_count: int) -> dict[st
 
     def art(kind: Any, **options: Any) -> Runner:
         quiet = {"verbose": False} if "verbose" in kind.attack_params else {}
-        made = kind(classifier, batch_size=BATCH_SIZE, **quiet, **options)
+        made = kind(classifier, batch_size=batch_size, **quiet, **options)
 
         def run(images: Tensor, labels: Tensor) -> Tensor:
             one_hot = np.eye(class_count, dtype=np.float32)[labels.cpu().numpy()]
