@@ -13,6 +13,7 @@ from pipeline.profiles import profile_text
 from pipeline.recognition import classifier, zoo
 from pipeline.recognition.classifier import Blueprint, new_classifier
 from pipeline.recognition.features import logits_and_features
+from pipeline.recognition.muon import Muon, orthogonalized
 from pipeline.recognition.training import Recipe, train
 from pipeline.render import aerial, sar
 from pipeline.store.errors import InputError
@@ -106,3 +107,38 @@ def test_costs_match_torchvisions_published_figures(architecture, gigamacs, mill
     model = build(architecture, 224, classes=map(str, range(1000))).requires_grad_(False)
     assert classifier.flops_per_image(model) / 2e9 == pytest.approx(gigamacs, rel=0.01)
     assert classifier.parameter_count(model) / 1e6 == pytest.approx(millions, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "rank"), [(64, 576, 64), (64, 576, 1), (96, 24, 24), (128, 128, 5)]
+)
+def test_orthogonalizing_applies_the_polynomial_to_each_singular_value(rows, columns, rank):
+    torch.manual_seed(0)
+    spectrum = torch.logspace(0, -4, rank)
+    matrices = (torch.randn(3, rows, rank) * spectrum) @ torch.randn(3, rank, columns)
+    left, values, right = torch.linalg.svd(matrices.double(), full_matrices=False)
+    values = values / values.norm(dim=1, keepdim=True)
+    for _ in range(5):
+        values = 3.4445 * values - 4.7750 * values**3 + 2.0315 * values**5
+    expected = (left * values[:, None]) @ right
+    assert (orthogonalized(matrices) - expected).norm() < 0.01 * expected.norm()
+    assert not orthogonalized(0 * matrices).any()
+
+
+def test_muon_steps_as_torchs_does():
+    torch.manual_seed(0)
+    shapes = [(32, 24, 3, 3), (32, 24, 3, 3), (48, 20, 1, 1)]
+    kernels = [torch.randn(shape) / 10 for shape in shapes]
+    starts = [kernel.flatten(1).clone() for kernel in kernels]
+    matrices = [start.clone() for start in starts]
+    ours = Muon(kernels, 0.01, 0.5)
+    theirs = torch.optim.Muon(matrices, 0.01, 0.5, adjust_lr_fn="match_rms_adamw")
+    for _ in range(4):
+        for kernel, matrix in zip(kernels, matrices, strict=True):
+            kernel.grad = torch.randn_like(kernel)
+            matrix.grad = kernel.grad.flatten(1).clone()
+        ours.step()
+        theirs.step()
+    for kernel, matrix, start in zip(kernels, matrices, starts, strict=True):
+        # Theirs rounds to bfloat16.
+        assert (kernel.flatten(1) - matrix).norm() < 0.03 * (matrix - start).norm()

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from pipeline.recognition import parallel
 from pipeline.recognition.epochs import steps_left
+from pipeline.recognition.muon import Muon
 from pipeline.recognition.precision import prepare_to_train
 from pipeline.store.errors import InputError
 from pipeline.store.params import Positive, Whole
@@ -45,10 +46,6 @@ def shuffled_forever(count: int, rng: np.random.Generator) -> Iterator[int]:
         yield from rng.permutation(count).tolist()
 
 
-def _as_matrix(kernel: Tensor) -> Tensor:
-    return kernel.permute(0, 2, 3, 1).reshape(len(kernel), -1)
-
-
 class Optimiser:
     """The rate rises, holds, and falls in a straight line to nothing at `steps`."""
 
@@ -58,25 +55,18 @@ class Optimiser:
         self.network, self.steps, self.taken = network, schedule.steps, 0
         self.batch_size = parallel.share_of(schedule.batch_size)
         self.parameters = [p for p in network.parameters() if p.requires_grad]
-        self.matrices: dict[Tensor, Tensor] = {}
         self.rules: list[torch.optim.Optimizer]
         if schedule.optimizer == "sgd":
             self.rules = [torch.optim.SGD(self.parameters, lr, momentum=0.9, weight_decay=1e-4)]
             return
-        # torch's Muon takes matrices only; these are views of the kernels' own memory.
-        self.matrices = {
-            p: _as_matrix(p.detach())
-            for p in self.parameters
-            if schedule.optimizer == "muon" and p.ndim == 4 and min(p.shape[:2]) > MIN_MUON_SIDE
-        }
-        others = [p for p in self.parameters if p not in self.matrices]
+        kernels: list[Tensor] = []
+        others: list[Tensor] = []
+        for p in self.parameters:
+            is_wide_kernel = p.ndim == 4 and min(p.shape[:2]) > MIN_MUON_SIDE
+            (kernels if is_wide_kernel and schedule.optimizer == "muon" else others).append(p)
         self.rules = [torch.optim.AdamW(others, lr, (0.9, 0.99), weight_decay=0, fused=True)]
-        if self.matrices:
-            self.rules.append(
-                torch.optim.Muon(
-                    list(self.matrices.values()), lr, WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw"
-                )
-            )
+        if kernels:
+            self.rules.append(Muon(kernels, lr, WEIGHT_DECAY))
 
     def steps_left(
         self, label: str, per_epoch: int, rng: np.random.Generator | None = None
@@ -106,8 +96,6 @@ class Optimiser:
         loss.backward()
         parallel.average_gradients(self.parameters)
         nn.utils.clip_grad_norm_(self.parameters, MAX_GRADIENT_NORM, foreach=True)
-        for kernel, matrix in self.matrices.items():
-            matrix.grad = None if kernel.grad is None else _as_matrix(kernel.grad)
         done = (self.taken + 0.5) / self.steps
         for rule in self.rules:
             rule.param_groups[0]["lr"] = self.lr * min(
