@@ -6,6 +6,8 @@ import pytest
 from filelock import FileLock
 from hypothesis import settings
 
+# Many tests compare bytes, which a GPU does not repeat; test_cuda.py says how to use one.
+os.environ.setdefault("CUDA_VISIBLE_DEVICES", "")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
