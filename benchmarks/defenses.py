@@ -3,7 +3,6 @@
 import copy
 import time
 from collections.abc import Callable
-from typing import TypeVar
 
 import torch
 import typer
@@ -15,11 +14,10 @@ from pipeline.recognition.classifier import to_unit
 from pipeline.stages.study import Study
 from pipeline.stages.workspace import section
 
-Result = TypeVar("Result")
 app = typer.Typer()
 
 
-def timed(work: Callable[[], Result]) -> tuple[Result, float]:
+def timed[Result](work: Callable[[], Result]) -> tuple[Result, float]:
     start = time.perf_counter()
     return work(), time.perf_counter() - start
 

@@ -95,7 +95,7 @@ def connect(host: str, port: int, timeout_s: float) -> Iterator[XPlane]:
                 with suppress(OSError):
                     for name, value in before.items():
                         simulator.set(name, value)
-        except (TimeoutError, ConnectionError, socket.gaierror):
+        except TimeoutError, ConnectionError, socket.gaierror:
             raise InputError(
                 f"X-Plane does not answer at {host}:{port}; start a flight, and accept "
                 "incoming connections in its network settings"

@@ -11,13 +11,11 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
 from tempfile import TemporaryDirectory
-from typing import IO, TypeVar
+from typing import IO
 
 from pipeline.store.errors import InputError
 from pipeline.store.files import atomic
 from pipeline.store.work import progress
-
-Member = TypeVar("Member")
 
 MAX_UNPACKED_BYTES = 200 * 2**30
 MAX_MEMBERS = 5_000_000
@@ -82,7 +80,7 @@ def _unpack(archive: Path, folder: Path) -> None:
         raise InputError(f"{archive} is not a folder, nor a whole zip or tar archive")
 
 
-def _within_limits(
+def _within_limits[Member](
     archive: Path, folder: Path, members: Iterable[Member], size_of: Callable[[Member], int]
 ) -> Iterator[Member]:
     """Stops at the first header past a limit: to reach a tar's next, all before it is inflated."""

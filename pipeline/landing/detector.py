@@ -76,7 +76,7 @@ class Normalised(nn.Module):
             self.levels = [
                 self.network.feature_info.reduction().index(stride) for stride in strides
             ]
-        except (RuntimeError, ValueError):
+        except RuntimeError, ValueError:
             raise InputError(
                 f"{name} is not a timm network with features at strides {strides}"
             ) from None

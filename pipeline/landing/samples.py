@@ -41,7 +41,7 @@ class Window:
     corners: Floats
     labelled: NDArray[np.bool_]
     window_from_image: Floats
-    look_closer: "Callable[[Floats], Window] | None" = None
+    look_closer: Callable[[Floats], Window] | None = None
     """For a window of the search: the close-up of a box in it."""
 
 

@@ -94,7 +94,7 @@ def train_detector(
         mined.clear()
         streams = [window_stream(bank, roll_deg, rng) for bank, _ in banks]
         while True:
-            yield [*chain.from_iterable(map(islice, streams, counts)), *mined]
+            yield [*chain.from_iterable(map(islice, streams, counts, strict=True)), *mined]
 
     for batch in optimiser.draws("detector", rng, batches):
         images = as_tensor(np.stack([window.pixels for window in batch]), device)

@@ -67,7 +67,7 @@ def write_manifest(
 def read_manifest(folder: Path, kind: Kind) -> dict[str, Any]:
     try:
         facts = read_stamp((folder / MANIFEST).read_bytes(), folder / MANIFEST)
-    except (OSError, DamagedError):
+    except OSError, DamagedError:
         raise InputError(f"{folder} is no bundle: its {MANIFEST} is missing or damaged") from None
     if facts["kind"] != kind:
         raise InputError(f"{folder} is a {facts['kind']} bundle, and this needs a {kind} one")

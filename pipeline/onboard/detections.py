@@ -44,21 +44,21 @@ class Detections:
         return cls(np.zeros(0, int), np.zeros(0), np.zeros((0, 4)), *np.zeros((2, 0, 4, 2)))
 
     @classmethod
-    def joined(cls, parts: "Iterable[Detections]") -> Self:
+    def joined(cls, parts: Iterable[Detections]) -> Self:
         columns = zip(*(vars(part).values() for part in [cls.none(), *parts]), strict=True)
         return cls(*map(np.concatenate, columns))
 
     def __len__(self) -> int:
         return len(self.scores)
 
-    def __getitem__(self, rows: Any) -> "Detections":
+    def __getitem__(self, rows: Any) -> Detections:
         """`rows` is a mask, a slice or a list."""
         return Detections(*(column[rows] for column in vars(self).values()))
 
-    def runways(self, min_score: float = 0) -> "Detections":
+    def runways(self, min_score: float = 0) -> Detections:
         return self[(self.labels == RUNWAY) & (self.scores >= min_score)]
 
-    def distinct(self, *, vote: bool = False) -> "Detections":
+    def distinct(self, *, vote: bool = False) -> Detections:
         """One for each object, the surest first. With `vote`, close rivals refine its place."""
         if not len(self):
             return self

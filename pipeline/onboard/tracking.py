@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from itertools import cycle
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from pipeline.onboard.chain import Networks, Sighting, observe
 from pipeline.store.shards import Pixels
@@ -21,9 +21,6 @@ class Timed(Protocol):
     def pixels(self) -> Pixels: ...
     @property
     def time_s(self) -> float | None: ...
-
-
-Shot = TypeVar("Shot", bound=Timed)
 
 
 class Follower:
@@ -51,7 +48,7 @@ class Follower:
         return sighting
 
 
-def sightings(
+def sightings[Shot: Timed](
     networks: Networks, reliable_score: float, shots: Iterable[Shot]
 ) -> Iterator[tuple[Shot, Sighting]]:
     """In order. A frame is read only when a lane is free for it, so none waits in a queue."""

@@ -1,7 +1,7 @@
 """An update rule for short training: Muon for convolutions, AdamW for the rest."""
 
 from collections.abc import Callable, Iterator
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal
 
 import numpy as np
 import torch
@@ -15,8 +15,6 @@ from pipeline.recognition.precision import prepare_to_train
 from pipeline.store.errors import InputError
 from pipeline.store.params import Positive, Whole
 from pipeline.store.work import in_lots
-
-Example = TypeVar("Example")
 
 WARM_UP_SHARE, DECAY_SHARE = 0.03, 0.7
 MIN_MUON_SIDE = 16
@@ -75,7 +73,7 @@ class Optimiser:
             self.taken = step
             yield step
 
-    def draws(
+    def draws[Example](
         self, label: str, rng: np.random.Generator, stream: Callable[[], Iterator[Example]]
     ) -> Iterator[Example]:
         """One for each step left. Every epoch opens `stream` afresh, so that a run can resume."""
@@ -84,7 +82,7 @@ class Optimiser:
                 opened = stream()
             yield next(opened)
 
-    def batches(
+    def batches[Example](
         self, label: str, rng: np.random.Generator, stream: Callable[[], Iterator[Example]]
     ) -> Iterator[list[Example]]:
         """`draws`, of this process's share of a batch."""

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Iterable, Sequence
-from typing import Annotated, Self, TypeVar
+from typing import Annotated, Self
 
 import torch
 from pydantic import Field, model_validator
@@ -11,8 +11,6 @@ from torch import Tensor, nn
 from torch import distributed as dist
 
 from pipeline.store.params import Count, Settings
-
-Shared = TypeVar("Shared")
 
 
 class Batches(Settings):
@@ -53,7 +51,7 @@ def own_rows(batch: Tensor) -> Tensor:
     return batch[(rank() * share + torch.arange(share)) % len(batch)]
 
 
-def from_first(value: Shared) -> Shared:
+def from_first[Shared](value: Shared) -> Shared:
     values = [value]
     if size() > 1:
         dist.broadcast_object_list(values)

@@ -4,7 +4,6 @@ import ctypes
 import platform
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -13,9 +12,6 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from pipeline.store.cluster import Needs
 from pipeline.store.errors import InputError
 from pipeline.store.work import shard_map
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
 
@@ -66,7 +62,7 @@ def choose_device(name: str) -> torch.device:
     return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
 
 
-def device_map(
+def device_map[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], device: torch.device
 ) -> Iterator[Result]:
     """`shard_map` for work in torch. Workers take our thread count, which orders its sums."""

@@ -25,7 +25,7 @@ class Images:
     pixels: Pixels
     labels: Tensor
 
-    def part(self, rows: slice) -> "Images":
+    def part(self, rows: slice) -> Images:
         return Images(self.ids[rows], self.pixels[rows], self.labels[rows])
 
 

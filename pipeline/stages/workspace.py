@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -13,8 +13,6 @@ from pipeline.store.errors import InputError, one_line_errors
 from pipeline.store.files import clear_abandoned_drafts
 from pipeline.store.params import Count, Positive, Settings, Whole, checked, read_yaml
 from pipeline.store.work import CLUSTER_ADDRESS
-
-Checked = TypeVar("Checked")
 
 PARAMS_FILE = Path("params.yaml")
 # Names become folders, DVC stage names and words of a shell command.
@@ -111,7 +109,7 @@ def section(key: str) -> Any:
     return checked(TOP_LEVEL[key], params()[key], key)
 
 
-def settings(kind: type[Checked], key: str, name: str | None = None) -> Checked:
+def settings[Checked](kind: type[Checked], key: str, name: str | None = None) -> Checked:
     """A section of params.yaml, or one named entry of it."""
     if name is None:
         return checked(kind, section(key), key)

@@ -9,12 +9,10 @@ from concurrent.futures import Executor, Future
 from functools import cache, lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from pipeline.store.errors import InputError
 from pipeline.store.plugins import FOLDER as PLUGINS
-
-Result = TypeVar("Result")
 
 PACKAGE = Path(__file__).parents[1]
 CONNECT_S = 5
@@ -57,7 +55,7 @@ def _connected(address: str, folders: tuple[Path, ...]) -> Any:
     return ray
 
 
-def _call(function: Callable[..., Result], *arguments: object) -> Result:
+def _call[Result](function: Callable[..., Result], *arguments: object) -> Result:
     return function(*arguments)
 
 
@@ -75,12 +73,14 @@ class RayPool(Executor):
         self._task = ray.remote(num_cpus=cores, num_gpus=needs.gpus, max_retries=RETRIES)(_call)
         self._stored = cache(ray.put)  # A function may hold a whole network; it is sent once.
 
-    def submit(self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
+    def submit[Result](
+        self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any
+    ) -> Future[Result]:
         reference = self._task.remote(self._stored(fn), *args, **kwargs)
         return reference.future()
 
 
-def with_plain_errors(results: Iterator[Result]) -> Iterator[Result]:
+def with_plain_errors[Result](results: Iterator[Result]) -> Iterator[Result]:
     from ray.exceptions import RayError, RayTaskError
 
     try:

@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Iterable
 from fractions import Fraction
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import (
     BaseModel,
@@ -20,8 +20,6 @@ from ruamel.yaml.error import YAMLError
 
 from pipeline.store.errors import MALFORMED, InputError
 
-Checked = TypeVar("Checked")
-
 MAX_YAML_BYTES = 2**26
 
 
@@ -33,7 +31,7 @@ def _number(value: object) -> object:
     try:
         numerator, slash, denominator = value.partition("/")
         return float(Fraction(float(numerator)) / Fraction(float(denominator) if slash else 1))
-    except (ValueError, ZeroDivisionError, OverflowError):
+    except ValueError, ZeroDivisionError, OverflowError:
         raise ValueError("should be a number such as 0.03, 1e-3 or 8/255") from None
 
 
@@ -69,7 +67,7 @@ def refuse_unknown(keys: Iterable[object], known: Iterable[str], prefix: str) ->
             raise InputError(f"{prefix}{key}: unknown key; {nearest(key, known)}")
 
 
-def checked(kind: type[Checked], value: object, where: str) -> Checked:
+def checked[Checked](kind: type[Checked], value: object, where: str) -> Checked:
     """`value` as a `kind`, or an error that names the key at fault under `where`."""
     try:
         return TypeAdapter(kind).validate_python(value)

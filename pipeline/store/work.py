@@ -17,15 +17,11 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import partial
 from itertools import chain, islice
-from typing import TypeVar
 
 from tqdm import tqdm
 
 from pipeline.store.cluster import Needs, RayPool, with_plain_errors
 from pipeline.store.errors import InputError
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 FILES_PER_TASK = 32
 MAP_THREAD = "map"
@@ -33,27 +29,26 @@ CLUSTER_ADDRESS: ContextVar[str | None] = ContextVar("cluster_address", default=
 _PROCESSES: ContextVar[Executor | None] = ContextVar("processes", default=None)
 
 
-def progress(items: Iterable[Item], label: str, total: int | None = None) -> Iterator[Item]:
+def progress[Item](items: Iterable[Item], label: str, total: int | None = None) -> Iterator[Item]:
     """Show a bar once the work has taken a second; in a log, refresh it rarely."""
     interval_s = 0.2 if sys.stderr.isatty() else 15
     yield from tqdm(items, desc=label, total=total, delay=1, mininterval=interval_s)
 
 
-def in_lots(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+def in_lots[Item](items: Iterable[Item], size: int) -> Iterator[list[Item]]:
     remaining = iter(items)
     return iter(lambda: list(islice(remaining, size)), [])
 
 
 def worker_count() -> int:
     """From the environment and not from params, since it changes no result."""
-    usable = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    text = os.environ.get("AEROBUST_WORKERS", str(usable))
+    text = os.environ.get("AEROBUST_WORKERS", str(os.process_cpu_count() or 1))
     if not text.isdecimal() or int(text) < 1:
         raise InputError(f"AEROBUST_WORKERS should be a count of 1 or more (got '{text}')")
     return int(text)
 
 
-def _in_order(
+def _in_order[Item, Result](
     pool: AbstractContextManager[Executor],
     function: Callable[[Item], Result],
     items: Iterable[Item],
@@ -74,7 +69,9 @@ def _in_order(
                 future.cancel()
 
 
-def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def thread_map[Item, Result](
+    function: Callable[[Item], Result], items: Iterable[Item]
+) -> Iterator[Result]:
     """On threads: for work in codecs and networks, which release the GIL."""
     workers = worker_count()
     return _in_order(ThreadPoolExecutor(workers, MAP_THREAD), function, items, 8 * workers)
@@ -100,7 +97,9 @@ def shared_processes() -> Iterator[None]:
             _PROCESSES.reset(token)
 
 
-def process_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def process_map[Item, Result](
+    function: Callable[[Item], Result], items: Iterable[Item]
+) -> Iterator[Result]:
     """On processes: for work that is largely Python."""
     pool = nullcontext(shared) if (shared := _PROCESSES.get()) else _new_processes()
     try:
@@ -109,11 +108,11 @@ def process_map(function: Callable[[Item], Result], items: Iterable[Item]) -> It
         raise InputError("a worker was killed; if memory ran out, lower AEROBUST_WORKERS") from None
 
 
-def _on_each(function: Callable[[Item], Result], lot: list[Item]) -> list[Result]:
+def _on_each[Item, Result](function: Callable[[Item], Result], lot: list[Item]) -> list[Result]:
     return list(map(function, lot))
 
 
-def shard_map(
+def shard_map[Item, Result](
     function: Callable[[Item], Result],
     items: Iterable[Item],
     here: Callable[[Callable[[Item], Result], Iterable[Item]], Iterator[Result]],
@@ -130,7 +129,7 @@ def shard_map(
     return chain.from_iterable(with_plain_errors(done))
 
 
-def file_map(
+def file_map[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], label: str, total: int
 ) -> Iterator[Result]:
     """For work on one picture at a time."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import cv2
 import numpy as np
@@ -84,7 +85,7 @@ def ranges_of(frame: Frame, model: DepthModel | None = None) -> Ranges | None:
     rays = camera.rays(np.dstack(np.meshgrid(columns, rows)))
     # Unlike the range, its inverse can be interpolated across the horizon.
     coarse = rays @ plane / np.linalg.norm(rays, axis=-1)
-    nearness = cv2.resize(coarse, (-(-frame.width // 2), -(-frame.height // 2)))
+    nearness: Any = cv2.resize(coarse, (-(-frame.width // 2), -(-frame.height // 2)))
     if model:
         nearness = _fitted_to_ground(model(decode_picture(frame.image)), nearness, frame)
     return (1 / np.maximum(nearness, 1 / SKY_RANGE_M)).astype(np.float32)

@@ -23,7 +23,7 @@ class Scene(NamedTuple):
     clear: Pixels
     range_m: Ranges
 
-    def resized(self, size: tuple[int, int]) -> "Scene":
+    def resized(self, size: tuple[int, int]) -> Scene:
         return Scene(shrunk(self.clear, size), np.exp(shrunk(np.log(self.path_m()), size)))
 
     def path_m(self) -> Ranges:
@@ -62,7 +62,7 @@ class Scenes(NamedTuple):
     skylight: Tensor
 
     @classmethod
-    def of(cls, scenes: Sequence[Scene], device: torch.device) -> "Scenes":
+    def of(cls, scenes: Sequence[Scene], device: torch.device) -> Scenes:
         return cls(
             as_tensor(np.stack([scene.clear for scene in scenes]), device),
             torch.from_numpy(np.stack([scene.path_m() for scene in scenes])).to(device)[:, None],

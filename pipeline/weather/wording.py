@@ -52,7 +52,7 @@ _NEGATION = re.compile(r"\b(no|not|without|free)\b")
 
 class Embedded(NamedTuple):
     texts: list[str]
-    words: "Tensor"
+    words: Tensor
     """(texts, tokens, width), from the text encoder."""
 
 

@@ -166,7 +166,7 @@ def _apt_dat(path: Path) -> Runways:
                 )
                 names.append((runway_key(airport, fields[8]), runway_key(airport, fields[17])))
                 widths.append(float(fields[1]))
-            except (IndexError, ValueError):
+            except IndexError, ValueError:
                 raise InputError(
                     f"{path}, line {number}: not a whole row of type {fields[0]}"
                 ) from None

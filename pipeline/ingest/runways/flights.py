@@ -70,7 +70,7 @@ def _frames(poses: Floats, times_s: Floats | None, recording: Recording) -> list
 def _by_row(log: PoseLog, recording: Recording) -> list[Frame]:
     """A frame for each row, with what else the row says."""
     frames, sheet = _frames(log.poses.copy(), log.times_s, recording), log.sheet
-    names = map(runway_key, sheet.text("airport"), sheet.text("runway"))
+    names = map(runway_key, sheet.text("airport"), sheet.text("runway"), strict=True)
     frames = [
         replace(
             frame,

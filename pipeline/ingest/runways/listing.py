@@ -98,7 +98,9 @@ class Source:
 
         def likeness(path: Path) -> tuple[int, int, bool]:
             folders = _folded(path.parent.parts)
-            shared_end = sum(takewhile(bool, map(str.__eq__, folders[::-1], parts[-2::-1])))
+            shared_end = sum(
+                takewhile(bool, map(str.__eq__, folders[::-1], parts[-2::-1], strict=False))
+            )
             return (
                 shared_end,
                 len({*folders} & {*around}) - len({*folders} - {*around}),

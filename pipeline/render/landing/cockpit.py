@@ -95,7 +95,7 @@ def draw_cockpit(shape: tuple[int, int], daylight: Daylight, rng: Rng) -> Pictur
                 layer,
                 _point(head, -0.1),
                 _point(foot, 1.1),
-                paint(rng.choice([20, 60, 190])),
+                paint(int(rng.choice([20, 60, 190]))),
                 int(rng.integers(12, 45)),
             )
     if rng.random() < 0.15:

@@ -44,12 +44,12 @@ class Lamps:
         return cls((surface or Surface()).to_site(points.reshape(-1, 2)), colours.reshape(-1, 3))
 
     @classmethod
-    def joined(cls, parts: "list[Lamps]") -> Self:
+    def joined(cls, parts: list[Lamps]) -> Self:
         return cls(
             np.vstack([part.places for part in parts]), np.vstack([part.colours for part in parts])
         )
 
-    def dimmed(self, share: float) -> "Lamps":
+    def dimmed(self, share: float) -> Lamps:
         return Lamps(self.places, self.colours * share)
 
 

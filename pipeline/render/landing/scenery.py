@@ -74,7 +74,7 @@ def _crest(view: View, ridge: Ridge, right: Picture) -> Picture:
 def _draw_ridge(canvas: Picture, view: View, site: Site, ridge: Ridge, daylight: Daylight) -> None:
     right, down = view.tangents()
     crest, foot = _crest(view, ridge, right).astype(np.float32), view.height_m / ridge.distance_m
-    top, bottom = np.searchsorted(down, [-crest.max() - 1 / view.focal, foot])
+    top, bottom = np.searchsorted(down, [float(-crest.max() - 1 / view.focal), foot])
     if top >= bottom:
         return
     rows = down[top:bottom, None]

@@ -170,7 +170,9 @@ def build_terrain(tiles: Tiles, strips_m: Sequence[Floats], rng: Rng) -> Terrain
     roads = [_road(rng, alongside=number < 3) for number in range(rng.integers(6, 16))]
     for road in roads:
         land.stroke(
-            road, rng.choice([6, 9, 24]), [*np.multiply((1.02, 1, 0.95), rng.uniform(85, 190)), 0]
+            road,
+            int(rng.choice([6, 9, 24])),
+            [*np.multiply((1.02, 1, 0.95), rng.uniform(85, 190)), 0],
         )
 
     cell_m = SHAPE[0] * TEXEL_ALONG_M / REGIONS_SHAPE[0]
@@ -197,7 +199,7 @@ def build_terrain(tiles: Tiles, strips_m: Sequence[Floats], rng: Rng) -> Terrain
     dryness = rng.uniform(0.5, 1) if base in ("dry", "scrub") else rng.uniform(-0.15, 0.6)
     _cover(land.pixels, tile("grass", 1 + dryness * np.array([0.5, 0.24, 0.55])), mown.pixels)
     free_side = -np.sign(sum(strip[:, 1].mean() for strip in strips_m[1:])) or rng.choice([-1, 1])
-    taxiways, lamps = _airside(land, strips_m[0][0, 0], free_side, rng)
+    taxiways, lamps = _airside(land, strips_m[0][0, 0], float(free_side), rng)
 
     dark = (water > 0) | (resized(mown.pixels, REGIONS_SHAPE) > 0)
     cells = rng.choice(

@@ -134,7 +134,7 @@ def _town(rng: Rng) -> Picture:
     def draw() -> Picture:
         tile = _plain((98, 104, 80), 0.14, rng)
         for x0, y0, x1, y1 in _plots((0, 0, SIDE, SIDE), 55, rng):
-            use = rng.choice(["houses", "works", "park"], p=[0.7, 0.2, 0.1])
+            use = ("houses", "works", "park")[rng.choice(3, p=[0.7, 0.2, 0.1])]
             if use == "works":
                 tile[y0:y1, x0:x1, :3] = rng.integers(105, 165)
             pitch = {"houses": 7, "works": 24, "park": SIDE}[use]
