@@ -33,6 +33,8 @@ def _on_onnxruntime(path: Path, callers: int) -> Session:
     options = library.SessionOptions()
     options.intra_op_num_threads = max(1, worker_count() // callers)
     options.add_session_config_entry("session.force_spinning_stop", "1")  # Sessions take turns.
+    # Or, on an x86 CPU without VNNI, sums of INT8 products overflow 16 bits.
+    options.add_session_config_entry("session.x64quantprecision", "1")
     session = library.InferenceSession(path, options, providers=["CPUExecutionProvider"])
     name = session.get_inputs()[0].name
     return lambda inputs: session.run(None, {name: np.ascontiguousarray(inputs)})[0]
