@@ -71,23 +71,23 @@ attack:
   fgsm: {method: fgsm, eps: 4/255, test_images: 64, fit_images: 96}
   bim: {method: bim, eps: 4/255, steps: 10, test_images: 64, fit_images: 64}
   deepfool: {method: deepfool, test_images: 32, fit_images: 48}
-  square: {method: square, eps: 8/255, steps: 100, test_images: 32, fit_images: 0}
+  square: {method: square, eps: 8/255, steps: 60, test_images: 32, fit_images: 0}
 
 # PGD against each victim, shown to all the models.
 #   radii             L-inf budgets
 #   steps             iterations at each
 #   test_images       how many images to attack
-transfer: {radii: [2/255, 4/255, 8/255], steps: 10, test_images: 32}
+transfer: {radii: [4/255, 8/255], steps: 10, test_images: 32}
 
 # PGD aimed at each defense itself, with the settings that transfer has.
-adaptive: {radii: [2/255, 4/255, 8/255], steps: 10, test_images: 24}
+adaptive: {radii: [4/255, 8/255], steps: 10, test_images: 24}
 
 # Defenses that are trained, each from the classifiers that it names.
 #   method            pgd_at or trades; or gal or dverge, for two or more members
 #   eps, steps        of the attack inside training
 #   epochs, lr        as for train
 defend:
-  pgd_at: {method: pgd_at, members: [resnet18], eps: 4/255, steps: 2, epochs: 3, lr: 2e-3}
+  pgd_at: {method: pgd_at, members: [resnet18], eps: 4/255, steps: 2, epochs: 3, lr: 2e-3, batch_size: 48}
 
 # More ensembles, of classifiers and of those defenses, as in `both: {members: [pgd_at, vit_tiny]}`.
 #   weights           equal, or learned on validation images
@@ -180,7 +180,7 @@ flights: {}
 backbone: {size: yolov8n, timm: mobilenetv4_conv_small.e2400_r224_in1k}
 
 # Training it on the synthetic frames. Each network from here on takes steps, lr and batch_size.
-detector: {steps: 440, lr: 2.5e-3, batch_size: 24}
+detector: {steps: 400, lr: 2.5e-3, batch_size: 24}
 
 # Training it further with your real frames, if there are any. `aerobust predict` uses the result.
 #   real_share        of each batch
@@ -193,7 +193,7 @@ reader: {steps: 200, lr: 4e-3, batch_size: 48}
 
 # Baselines for RuSTaN: a plain STN, and the detector trained further on turned frames.
 stn: {steps: 30, lr: 1e-3, batch_size: 12}
-rotated: {steps: 30, lr: 1e-3, batch_size: 24, roll_deg: 30}
+rotated: {steps: 20, lr: 1e-3, batch_size: 24, roll_deg: 30}
 
 # Rendered frames at unseen airports, to calibrate the chain and test it.
 #   cone_frames       poses over the whole cone, for position and alerts
@@ -227,7 +227,6 @@ curve: {}
 #   night             whether half of the synthetic frames are at night
 sim2real:
   real: {strategy: real}
-  synth: {strategy: synth, night: true}
   care: {strategy: care, night: true}
 
 # What all strategies share: their frames, their start, and their training.
@@ -262,7 +261,7 @@ prompts:
   - An aircraft is landing in heavy fog and light rain
   - An aircraft is landing in moderate fog and heavy snow
 
-diffusion: {steps: 200, lr: 4e-3, batch_size: 16}
+diffusion: {steps: 170, lr: 4e-3, batch_size: 16}
 
 # Putting the prompts' weather on clear frames, yours included; written to data/synthesis.
 #   frames            how many rendered ones; real_frames, how many of yours in each split
@@ -278,7 +277,7 @@ distil: {outline_steps: 300, steps: 70, lr: 3e-3, batch_size: 6}
 ablation: {}
 
 # The baseline that restores nothing: the detector, trained further on the same weather.
-weathered: {steps: 30, lr: 5e-4, batch_size: 24}
+weathered: {steps: 20, lr: 5e-4, batch_size: 24}
 
 # The ControlNet, trained further under the diffusion-distillation loss.
 finetune: {steps: 8, lr: 2e-4, batch_size: 4}
