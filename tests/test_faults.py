@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import shutil
 import socket
 import tarfile
 import threading
@@ -203,3 +204,12 @@ def test_a_huge_file_or_table_is_refused_unread(tmp_path):
     ):
         with pytest.raises(InputError, match="over the limit"):
             read()
+
+
+def test_a_stage_prints_its_own_error_and_nothing_else(clone):
+    assert shell(clone, "python -m pipeline.stages split sar 0").stderr == ""
+    shutil.rmtree(clone / "data/ingest/sar")
+    failed = shell(clone, "python -m pipeline.stages split sar 0")
+    assert failed.returncode == 1
+    assert failed.stderr.startswith("error: ")
+    assert len(failed.stderr.splitlines()) == 1

@@ -5,6 +5,7 @@ process, which imports none of our stages and leaves once it has been idle for a
 forking is unsafe, or AEROBUST_FORK is 0, a stage runs here.
 """
 
+import atexit
 import gc
 import hashlib
 import importlib
@@ -87,7 +88,14 @@ def _become_stage(client: socket.socket) -> None:
     gc.freeze()
 
 
+def _fall_silent() -> None:
+    """Runs after all other exit handlers. Triton would go on to list what is frozen as leaked."""
+    sys.stderr.flush()
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
+
+
 def serve(listener: socket.socket) -> None:
+    atexit.register(_fall_silent)
     for library in LIBRARIES:
         importlib.import_module(library)
     gc.freeze()  # Or each stage would spend a second, as it ends, on sweeping these libraries.
