@@ -5,11 +5,13 @@ import torch
 from scipy.spatial.distance import cdist
 from sklearn.covariance import LedoitWolf
 from sklearn.neighbors import KernelDensity
+from torch import nn
 
+from pipeline.attacks import attack
 from pipeline.attacks.budget import length, to_8_bit
 from pipeline.defenses import trials
 from pipeline.defenses.detector import Detector, noisy_copies
-from pipeline.defenses.ensemble import combine
+from pipeline.defenses.ensemble import Ensemble, combine
 from pipeline.defenses.layer_scores import LayerScores
 from pipeline.defenses.regression import TOGETHER
 from pipeline.defenses.signals import Signals
@@ -135,3 +137,22 @@ def test_the_detector_has_a_gradient_and_is_rebuilt_from_its_tensors(signals):
     assert gradient.flatten(1).any(1).all()
     rebuilt = Detector.from_tensors(signals.networks, detector.state_dict(), layers=3, neighbours=5)
     assert torch.equal(rebuilt(images), detector(images))
+
+
+@pytest.mark.parametrize("method", ["pgd", "apgd"])
+def test_confident_members_do_not_hide_the_ensemble_from_an_attack(method):
+    torch.manual_seed(0)
+    members = [nn.Sequential(nn.Flatten(), nn.Linear(192, 6)) for _ in range(2)]
+    for member, steepness in zip(members, (30, 6), strict=True):
+        member[1].weight.data = steepness * torch.randn(6, 192) / 192**0.5
+        member[1].bias.data = 12 * torch.eye(6)[0] - member[1].weight.data.sum(1) / 2
+    ensemble = Ensemble(members, [1, 1]).eval()
+    images, labels = torch.randint(120, 136, (64, 3, 8, 8)) / 255, torch.zeros(64, dtype=torch.long)
+    assert torch.equal(ensemble(images.clone().requires_grad_()), ensemble(images))
+    assert (ensemble(images).argmax(1) == labels).all()
+    # Both members are linear, so a step that harms both can be written down.
+    slopes = sum(m[1].weight[1:] - m[1].weight[0] for m in members).sign().view(5, 1, 3, 8, 8)
+    can_fall = torch.stack([ensemble(images + 16 / 255 * s).argmax(1) != 0 for s in slopes]).any(0)
+    assert can_fall.float().mean() > 0.9
+    made = attack(ensemble, images, labels, method, eps=16 / 255, steps=10)
+    assert (ensemble(made).argmax(1) != 0)[can_fall].float().mean() > 0.9

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 EM_ROUNDS = 200
+ATTACK_TEMPERATURE = 4
 
 
 def combine(member_logits: Sequence[Tensor], weights: Sequence[float]) -> Tensor:
@@ -33,4 +34,15 @@ class Ensemble(nn.Module):
         self.members, self.weights = nn.ModuleList(members), list(weights)
 
     def forward(self, images: Tensor) -> Tensor:
-        return combine([member(images) for member in self.members], self.weights)
+        """The answer is exact, but an attack gets the gradient of a softer vote.
+
+        The true one all but ignores a confident member, so an attack would stall at a tie with it,
+        and the ensemble would seem far more robust than it is.
+        """
+        votes = [member(images) for member in self.members]
+        exact = combine(votes, self.weights)
+        if self.training or not images.requires_grad or len(votes) == 1:
+            return exact
+        softened = [vote.float() / ATTACK_TEMPERATURE for vote in votes]
+        soft = ATTACK_TEMPERATURE * combine(softened, self.weights)
+        return exact.detach() + (soft - soft.detach())

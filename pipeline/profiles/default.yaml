@@ -87,7 +87,7 @@ adaptive: {radii: [4/255, 8/255], steps: 10, test_images: 24}
 #   eps, steps        of the attack inside training
 #   epochs, lr        as for train
 defend:
-  pgd_at: {method: pgd_at, members: [resnet18], eps: 4/255, steps: 2, epochs: 3, lr: 2e-3, batch_size: 48}
+  pgd_at: {method: pgd_at, members: [resnet18], eps: 4/255, steps: 2, epochs: 3, lr: 2e-3}
 
 # More ensembles, of classifiers and of those defenses, as in `both: {members: [pgd_at, vit_tiny]}`.
 #   weights           equal, or learned on validation images
